@@ -1,0 +1,1 @@
+"""R formula text to terms to matrices, remembered for prediction."""

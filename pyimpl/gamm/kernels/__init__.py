@@ -1,0 +1,1 @@
+"""Compiled per-row and per-cluster loops."""

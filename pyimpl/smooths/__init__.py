@@ -1,0 +1,1 @@
+"""Spline bases, and the mixed-model form of their penalties."""

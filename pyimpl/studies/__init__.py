@@ -1,0 +1,1 @@
+"""The analyses and simulations of the twin and birthweight papers."""

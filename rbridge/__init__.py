@@ -1,0 +1,1 @@
+"""The R references, run through rpy2 in a worker process."""

@@ -1,0 +1,1 @@
+"""The harness that holds the native estimators against R."""

@@ -81,6 +81,10 @@ class RandomTerm:
     def effects(self) -> tuple[str, ...]:
         return name_columns(self.terms)
 
+    def clusters(self, evaluator: Evaluator) -> Factor:
+        parts = [evaluator.factor(_checked(label)) for label in self.grouping]
+        return interaction(parts).with_levels(self.levels)
+
 
 @dataclass(frozen=True)
 class Blueprint:
@@ -103,20 +107,27 @@ class Blueprint:
     def n_parametric(self) -> int:
         return len(self.kept)
 
-    def columns_needed(self, *, random: bool = True) -> tuple[str, ...]:
-        """The data columns that `matrices` reads."""
-        return columns_in(*map(parse, [*self._variables(random), *self._groupings(random)]))
+    @property
+    def covariate_columns(self) -> tuple[str, ...]:
+        """The data columns that `matrices` always reads."""
+        return columns_in(*map(parse, self._variables()))
+
+    @property
+    def grouping_columns(self) -> tuple[str, ...]:
+        return columns_in(*(parse(label) for term in self.random_terms for label in term.grouping))
 
     def matrices(self, new: pd.DataFrame, *, random: bool = True) -> Matrices:
-        """The model's matrices for `new`. A row with a missing value is a row of NaN."""
+        """The model's matrices for `new`. A row with a missing covariate is a row of NaN.
+
+        A cluster that is unseen or missing has the code -1. Without `random` every row has that
+        code, and the grouping columns are not read.
+        """
         evaluator = Evaluator(new, self.statistics)
-        values = {label: self._value(label, evaluator) for label in self._variables(random)}
-        parts = {label: evaluator.factor(_checked(label)) for label in self._groupings(random)}
-        terms = self.random_terms if random else ()
-        groups = [interaction([parts[g] for g in t.grouping]).with_levels(t.levels) for t in terms]
+        values = {label: self._value(label, evaluator) for label in self._variables()}
+        unknown = Factor(np.full(len(new), -1), ())
+        groups = [term.clusters(evaluator) if random else unknown for term in self.random_terms]
         matrices = self.assemble(values, groups, len(new))
-        for value in [*values.values(), *parts.values()]:
-            missing = is_missing(value)
+        for missing in map(is_missing, values.values()):
             for array in (matrices.columns, matrices.offset, *(r.columns for r in matrices.random)):
                 array[missing] = np.nan
         return matrices
@@ -134,18 +145,15 @@ class Blueprint:
         offset = sum((np.asarray(values[label]) for label in self.offsets), np.zeros(rows))
         random = tuple(
             RandomColumns(group.codes, build_columns(term.terms, values, rows))
-            for term, group in zip(self.random_terms, groups, strict=False)
+            for term, group in zip(self.random_terms, groups, strict=True)
         )
         return Matrices(columns, offset, random)
 
-    def _variables(self, random: bool) -> list[str]:
-        slopes = [term for block in self.random_terms for term in block.terms] if random else []
+    def _variables(self) -> list[str]:
+        slopes = [term for block in self.random_terms for term in block.terms]
         coded = [coding.variable for term in [*self.terms, *slopes] for coding in term]
         smoothed = [label for s in self.smooths for label in (s.variable, s.by) if label]
         return list(dict.fromkeys([*coded, *smoothed, *self.offsets]))
-
-    def _groupings(self, random: bool) -> list[str]:
-        return [label for term in self.random_terms for label in term.grouping] if random else []
 
     def _value(self, label: str, evaluator: Evaluator) -> Value:
         node = _checked(label)

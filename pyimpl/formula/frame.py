@@ -81,8 +81,8 @@ def _response(formula: Formula, values: dict[Node, Value]) -> tuple[Floats, tupl
         value = value.without_unused_levels()
     if len(value.levels) != 2:
         raise DataError(
-            f"The response {plain_name(formula.response)} has the labels {listing(value.levels, 5)}; "
-            "it needs numbers or exactly two labels, so recode it."
+            f"The response {plain_name(formula.response)} has the labels "
+            f"{listing(value.levels, 5)}; it needs numbers or exactly two labels, so recode it."
         )
     return value.codes.astype(np.float64), (value.levels[0], value.levels[1])
 
@@ -106,8 +106,8 @@ def _varying(value: Value, node: Node, intercept: bool) -> Value:
     limit = MAX_ORDERED_LEVELS if value.ordered else MAX_LEVELS
     if size > limit:
         raise DataError(
-            f"{name} has {size:,} levels ({listing(value.levels, 3)}), over the limit of {limit:,}; "
-            "convert it to numbers, merge levels, or make it a random term."
+            f"{name} has {size:,} levels ({listing(value.levels, 3)}), over the limit of "
+            f"{limit:,}; convert it to numbers, merge levels, or make it a random term."
         )
     return value
 

@@ -239,7 +239,7 @@ def _groupings(node: Node) -> list[tuple[tuple[Node, ...], str]]:
 
 
 def _labelled(terms: list[RandomSpec]) -> tuple[RandomSpec, ...]:
-    """Distinct terms, labelled g, g.1, g.2 on each factor, the plain label going to an intercept."""
+    """Distinct terms, labelled g, g.1, g.2 on each factor; an intercept gets the plain label."""
     first: dict[frozenset[Node], RandomSpec] = {}
     distinct: dict[RandomSpec, str] = {}
     for term in terms:

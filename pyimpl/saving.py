@@ -1,0 +1,109 @@
+"""The file that holds a saved fit: a zip of one JSON document and its arrays, with no pickle."""
+
+import io
+import json
+import os
+import secrets
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyimpl.errors import InputError
+
+FORMAT = "rparity fit"
+VERSION = 1
+_DOCUMENT = "fit.json"
+_ARRAY = "$array"
+# What zipfile, NumPy, json and a fit's own `restore` raise on bytes that they did not write.
+_UNREADABLE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
+    """Write `content`, which is JSON data with NumPy arrays anywhere inside it."""
+    write_atomically(path, pack(kind, content))
+
+
+def pack(kind: str, content: Mapping[str, Any]) -> bytes:
+    """The bytes of a saved fit; the same content always gives the same bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+
+        def add(name: str, data: bytes) -> None:
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+        def set_aside(array: np.ndarray | np.generic) -> Any:
+            if isinstance(array, np.generic):
+                return array.item()
+            name, member = f"{len(archive.namelist())}.npy", io.BytesIO()
+            np.save(member, array, allow_pickle=False)
+            add(name, member.getvalue())
+            return {_ARRAY: name}
+
+        document = {"format": FORMAT, "version": VERSION, "kind": kind, "content": content}
+        add(_DOCUMENT, json.dumps(document, default=set_aside).encode())
+    return buffer.getvalue()
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read back a fit that its `save` method wrote. Nothing in the file is run."""
+    name = repr(os.fspath(path))
+    buffer = io.BytesIO(Path(path).read_bytes())
+    try:
+        document = _unpack(buffer)
+        if document["format"] != FORMAT:
+            raise ValueError(document["format"])
+        if document["version"] <= VERSION:
+            return _restore(document["kind"], document["content"])
+    except _UNREADABLE as error:
+        raise InputError(
+            f"The file {name} is damaged or is not a saved fit; write it again with fit.save()."
+        ) from error
+    raise InputError(
+        f"The file {name} has format version {document['version']}, and this rparity reads "
+        f"version {VERSION}; upgrade rparity."
+    )
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace `path` in one step, so that a failure leaves what was there."""
+    target = Path(path)
+    draft = target.parent / f".{secrets.token_hex(8)}.partial"
+    try:
+        draft.write_bytes(data)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _unpack(buffer: io.BytesIO) -> Any:
+    with zipfile.ZipFile(buffer) as archive:
+
+        def bring_back(item: dict[str, Any]) -> Any:
+            if item.keys() != {_ARRAY} or not isinstance(item[_ARRAY], str):
+                return item
+            return np.load(io.BytesIO(archive.read(item[_ARRAY])), allow_pickle=False)
+
+        return json.loads(archive.read(_DOCUMENT), object_hook=bring_back)
+
+
+def _restore(kind: str, content: dict[str, Any]) -> Any:
+    match kind:
+        case "gamm":
+            from pyimpl.gamm.results.stored import restore
+
+            return restore(content)
+    raise ValueError(kind)

@@ -1,0 +1,2 @@
+from .testing import ParityError as ParityError
+from .testing import assert_parity as assert_parity

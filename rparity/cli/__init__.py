@@ -1,0 +1,70 @@
+"""The `rparity` command. Each command imports what it needs itself, so that help is instant."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from pyimpl.errors import InputError
+from rbridge.errors import RError
+from rparity.status import Status
+
+from .audit import audit
+from .doctor import doctor
+from .record import record
+
+# Plain help spares the import of Rich, and a plain traceback shows no row of anyone's data.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(audit)
+app.command()(record)
+app.command()(doctor)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rparity {version('rparity')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _rparity(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """GAMMs and normal mixtures in Python, with a harness that checks them against R.
+
+    Exit status: 0 fine, 1 a difference, 2 bad input, 3 no usable answer from R, 4 a fit that did
+    not converge.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. This is the one place where errors become one."""
+    try:
+        app(arguments, prog_name="rparity")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except InputError as error:
+        return _fail(str(error), Status.BAD_INPUT)
+    except OSError as error:
+        cause = (
+            f"Cannot use '{error.filename}': {error.strerror}." if error.filename else str(error)
+        )
+        return _fail(cause, Status.BAD_INPUT)
+    except RError as error:
+        return _fail(str(error), Status.NO_REFERENCE)
+    return Status.FINE
+
+
+def _fail(message: str, status: Status) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return int(status)

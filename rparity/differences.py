@@ -1,0 +1,57 @@
+"""The register of known differences from R, and the narrow way in which it excuses a gap."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from .comparison import Evidence, Layer
+from .tolerances import Check
+
+
+@dataclass(frozen=True)
+class KnownDifference:
+    """An entry of differences.toml, whose head explains the fields."""
+
+    cause: str
+    versions: str
+    excuses: Sequence[str]
+    requires: Sequence[str] = ()
+    seen_in: Sequence[str] = ()
+
+    def is_supported_by(self, checks: Sequence[Check]) -> bool:
+        groups = [[c for c in checks if _matches(c, [pattern])] for pattern in self.requires]
+        return all(group and all(check.passes for check in group) for group in groups)
+
+    def bears_on(self, check: Check) -> bool:
+        return check.layer > Layer.DESIGN and _matches(check, self.excuses)
+
+
+@cache
+def register() -> dict[str, KnownDifference]:
+    entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return {name: KnownDifference(**entry) for name, entry in entries.items()}
+
+
+def excuse(checks: Sequence[Check], evidence: Sequence[Evidence]) -> list[Check]:
+    """The checks, with each failure that a known difference accounts for marked with its name."""
+    offered = [(item, register()[item.difference]) for item in evidence]
+    shown = {
+        item.difference: entry
+        for item, entry in offered
+        if item.holds and entry.is_supported_by(checks)
+    }
+
+    def reason(check: Check) -> str | None:
+        return next((name for name, entry in shown.items() if entry.bears_on(check)), None)
+
+    return [c if c.passes else replace(c, excused_by=reason(c)) for c in checks]
+
+
+def _matches(check: Check, patterns: Sequence[str]) -> bool:
+    # Not fnmatch, to which the brackets in a term's name would mean something.
+    return any(
+        re.fullmatch(re.escape(pattern).replace(r"\*", ".*"), check.name) for pattern in patterns
+    )

@@ -288,4 +288,4 @@ def _relevel(factor: Factor, call: Call, reference: float | str) -> Factor:
         raise DataError(
             f"{render(call)} names no level; give one of {calls.listing(levels)}, in quotes."
         )
-    return factor.with_levels([str(reference), *(level for level in levels if level != reference)])
+    return factor.with_reference(str(reference))

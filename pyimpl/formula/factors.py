@@ -45,6 +45,9 @@ class Factor:
         recoded = np.array([*(places.get(level, -1) for level in self.levels), -1])
         return Factor(recoded[self.codes], tuple(levels), self.ordered)
 
+    def with_reference(self, level: str) -> "Factor":
+        return self.with_levels([level, *(other for other in self.levels if other != level)])
+
     def relabelled(self, labels: Sequence[str]) -> "Factor":
         """Rename each level; levels that get the same name merge."""
         renamed = Factor(self.codes, tuple(labels), self.ordered)

@@ -57,6 +57,8 @@ _HINTS = {
     "=": "write == to compare, and give options such as random= or family= outside the formula",
     "~": "a formula has one ~, and a random term is written + (1 | g)",
     "$": "name the column alone, without its table",
+    **dict.fromkeys(["and", "or", "AND", "OR"], "write & for and, and | for or"),
+    **dict.fromkeys(["<", "<=", ">", ">="], "compare two values at a time, as in 1 < x & x < 9"),
     **dict.fromkeys("`\"'", "close the quotation"),
 }
 

@@ -95,11 +95,11 @@ class Formula:
 
     @property
     def label_columns(self) -> tuple[str, ...]:
-        """The columns that the formula declares to be labels, whatever they look like."""
+        """The columns that the formula wraps in factor() or its like."""
         parts = [part for variable in self.variables for part in walk(variable)]
         calls = [part for part in parts if isinstance(part, Call)]
         wrapped = [bind(call)["x"] for call in calls if call.function in FACTOR_MAKERS]
-        return columns_in(*(n for n in [*wrapped, *self.groupings] if isinstance(n, Name)))
+        return columns_in(*(node for node in wrapped if isinstance(node, Name)))
 
 
 def parse_formula(text: str, columns: Iterable[object]) -> Formula:
@@ -221,7 +221,6 @@ def _groupings(node: Node) -> list[tuple[tuple[Node, ...], str]]:
             found = _groupings(operands[0])
             for operand in operands[1:]:
                 outer, label = found[-1]
-                label = f"({label})" if len(outer) > 1 else label
                 found += [(inner + outer, f"{name}:{label}") for inner, name in _groupings(operand)]
             return found
         case Infix(operands, operators) if set(operators) == {":"}:

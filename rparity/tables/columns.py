@@ -1,0 +1,181 @@
+"""From a column's raw cells to numbers, truths or labels."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pyimpl.errors import DataError
+from pyimpl.formula.factors import level_label, similar_labels
+
+from .grid import RawTable, clean
+from .numbers import evident_mark, is_ambiguous, looks_numeric, parse_number
+from .options import ReadOptions
+
+MISSING = frozenset({"", "NA", "NaN", "nan", "."})
+NUMERIC_SHARE = 0.95
+_TRUTHS = {"true": True, "false": False}
+# How a spreadsheet saves a long identifier, having thrown its last digits away.
+_ROUNDED = re.compile(r"[0-9][.,][0-9]{1,5}E\+1[0-9]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Role:
+    """A `label` may mix numbers and words. No two spellings of an `identifier` are merged."""
+
+    label: bool = False
+    identifier: bool = False
+
+
+@dataclass
+class Converter:
+    """Converts the columns of one file, and keeps `notes` of what its reader should know."""
+
+    raw: RawTable
+    options: ReadOptions
+    notes: list[str] = field(default_factory=list)
+
+    def convert(self, name: str, role: Role) -> pd.Series:
+        if self.raw.names.count(name) > 1:
+            raise DataError(f"Several columns are named {name!r}; rename all but one.")
+        cells = self.raw.cells[name]
+        codes = self.options.missing_codes(name, self.raw.names)
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            return self._categories(cells, codes)
+        kind = pd.api.types.infer_dtype(cells)
+        if kind in ("string", "empty"):
+            return self._text(cells, codes, role)
+        if kind == "integer":
+            cells = cells.astype("Int64") if cells.dtype == object else cells
+        elif cells.dtype == np.float32:  # 0.1 is meant, not 0.10000000149
+            places, distinct = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
+            cells = pd.Series(distinct.astype(str).astype(float)[places], cells.index, name=name)
+        return self._without_codes(cells, codes)
+
+    def _without_codes(self, column: pd.Series, codes: Sequence[str]) -> pd.Series:
+        numbers = [parse_number(code, evident_mark([code]) or ".") for code in codes]
+        if column.dtype.kind not in "iuf" or not codes:
+            return column
+        coded = column.isin([number for number in numbers if number is not None])
+        self._note_codes(column, int(coded.sum()))
+        return (
+            _plainest(column.convert_dtypes(convert_floating=False).mask(coded))
+            if coded.any()
+            else column
+        )
+
+    def _note_codes(self, column: pd.Series, count: int) -> None:
+        if count:
+            self.notes.append(f"{column.name}: {count:,} coded as missing.")
+
+    def _categories(self, cells: pd.Series, codes: Sequence[str]) -> pd.Series:
+        labels = {old: clean(level_label(old)) for old in cells.cat.categories}
+        levels = [label for label in dict.fromkeys(labels.values()) if label and label not in codes]
+        texts = cells.astype(object).map(labels)
+        self._note_codes(cells, int(texts.isin(codes).sum()))
+        return texts.where(texts.isin(levels)).astype(
+            pd.CategoricalDtype(levels, cells.cat.ordered)
+        )
+
+    def _text(self, cells: pd.Series, codes: Sequence[str], role: Role) -> pd.Series:
+        """Each distinct cell is read once."""
+        places, distinct = pd.factorize(cells.to_numpy(dtype=object, na_value=""))
+        counts = np.bincount(places)
+        texts = [text.strip() if text.isascii() else clean(text) for text in distinct]
+        self._note_codes(
+            cells, sum(n for text, n in zip(texts, counts, strict=True) if text in codes)
+        )
+        absent = MISSING.union(codes)
+        present = [j for j, text in enumerate(texts) if text not in absent]
+        words = _Words(cells, places, present, [texts[j] for j in present], counts[present])
+
+        if words.texts and all(text.lower() in _TRUTHS for text in words.texts):
+            return words.column([_TRUTHS[text.lower()] for text in words.texts], "boolean")
+        numbers = self._numbers(words, role)
+        if numbers is not None:
+            return self._without_codes(numbers, codes)
+        if not (role.label or role.identifier) and (pair := similar_labels(words.texts)):
+            self.notes.append(
+                f"{cells.name}: {pair[0]!r} and {pair[1]!r} differ only by case or spaces."
+            )
+        return words.column(words.texts, object)
+
+    def _numbers(self, words: "_Words", role: Role) -> pd.Series | None:
+        """The column as numbers, or None if it holds labels."""
+        if role.identifier and (rounded := next(filter(_ROUNDED.fullmatch, words.texts), None)):
+            raise DataError(
+                f"{words.locate(rounded)}, an identifier that a spreadsheet has rounded; "
+                "export the column again as text."
+            )
+        mark = self.options.decimal or evident_mark(words.texts) or evident_mark(self.raw.sample)
+        usual = "," if self.raw.separator == ";" else "."
+        values = [parse_number(text, mark or usual) for text in words.texts]
+        if None in values:
+            if not role.label:
+                self._refuse_strays(words, values, role)
+            return None
+        if mark is None and not role.identifier:
+            doubtful = (text for text in words.texts if usual not in text and is_ambiguous(text))
+            if text := next(doubtful, None):
+                raise DataError(
+                    f"{words.locate(text)}, where the mark could be a decimal one or separate "
+                    "thousands; say which with --decimal . or --decimal ,"
+                )
+        whole = all(isinstance(value, int) and abs(value) < 2**63 for value in values)
+        column = words.column(values, "Int64" if whole else np.float64)
+        if role.identifier and column.nunique() < len(set(words.texts)):
+            spellings = {re.sub(r"[.,]0+$", "", text) for text in words.texts}
+            if column.nunique() < len(spellings):  # 007 and 7, or 1.1 and 1.10, but not 1 and 1.0
+                return None
+        if not whole and all(isinstance(value, int) for value in values):
+            return None  # too long for any integer type
+        return _plainest(column)
+
+    def _refuse_strays(self, words: "_Words", values: Sequence[float | None], role: Role) -> None:
+        stray = words.texts[values.index(None)]
+        share = np.average([looks_numeric(text) for text in words.texts], weights=words.counts)
+        if share >= NUMERIC_SHARE:
+            remedy = (
+                "write every number with the same decimal mark, and set --decimal to it"
+                if looks_numeric(stray)
+                else "correct it, declare it with --missing, or use factor() if these are labels"
+            )
+            raise DataError(f"{words.locate(stray)}, among numbers; {remedy}.")
+        if share >= 0.5 and not role.identifier:
+            self.notes.append(
+                f"{words.locate(stray)}, so it was read as labels, though {share:.0%} of it is "
+                "numbers; if that is a code for no value, declare it with --missing."
+            )
+
+
+@dataclass(frozen=True)
+class _Words:
+    """The distinct `texts` of a column that are not missing, which are its `present` `places`."""
+
+    cells: pd.Series
+    places: np.ndarray
+    present: list[int]
+    texts: list[str]
+    counts: np.ndarray
+
+    def column(self, values: Sequence[object], dtype: object) -> pd.Series:
+        """The whole column, with `values` in place of `texts`."""
+        lookup = np.full(self.places.max() + 1, -1)
+        lookup[self.present] = np.arange(len(values))
+        taken = pd.array(values, dtype=dtype).take(lookup[self.places], allow_fill=True)
+        return pd.Series(taken, self.cells.index, name=self.cells.name)
+
+    def locate(self, text: str) -> str:
+        row = self.cells.index[np.argmax(self.places == self.present[self.texts.index(text)])]
+        return f"Column {self.cells.name!r} has {text!r} in row {row}"
+
+
+def _plainest(column: pd.Series) -> pd.Series:
+    """NumPy's own type for numbers, unless it would round long integers beside missing values."""
+    if not isinstance(column.dtype, pd.Int64Dtype):
+        return column
+    if not column.hasnans:
+        return column.astype(np.int64)
+    return column if (column.abs() > 2**53).any() else column.astype(np.float64)

@@ -1,0 +1,68 @@
+"""CSV and its relatives, compressed or not."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from pandas.io.common import get_handle
+
+from pyimpl.errors import DataError
+
+from .grid import RawTable, Row, Wanted, count_wanted, extent, find_header, read_grid, take_sample
+from .numbers import looks_numeric
+from .options import ReadOptions
+
+# On equal evidence the earlier one wins, since a comma is also found in numbers and in prose.
+SEPARATORS = "\t;|,"
+
+
+def read_delimited(path: Path, wanted: Wanted, options: ReadOptions) -> RawTable:
+    text = io.StringIO(_read_text(path, options.encoding or "utf-8"), newline="")
+    separator = options.delimiter or max(
+        SEPARATORS, key=lambda candidate: _fit(text, candidate, wanted, options.header_row)
+    )
+    return read_grid(_split(text, separator), wanted, options.header_row, separator)
+
+
+def _read_text(path: Path, encoding: str) -> str:
+    remedy = "save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+    try:
+        with get_handle(path, "r", encoding=encoding, compression="infer") as opened:
+            text = opened.handle.read()
+    except UnicodeError:
+        raise DataError(f"is not {encoding} text; {remedy}") from None
+    except LookupError:
+        raise DataError(f"cannot be read in the unknown encoding {encoding!r}; {remedy}") from None
+    if "\0" in text:
+        raise DataError(f"is not {encoding} text; {remedy}")
+    return text.removeprefix("\ufeff")
+
+
+def _split(text: io.StringIO, separator: str, strict: bool = True) -> Iterator[Row]:
+    text.seek(0)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 0
+    try:
+        for row in reader:
+            yield row
+            line = reader.line_num
+    except csv.Error:
+        if strict:
+            raise DataError(
+                f"has a quotation in line {line + 1} that does not end with its cell; mend it."
+            ) from None
+
+
+def _fit(
+    text: io.StringIO, separator: str, wanted: Wanted, header_row: int | None
+) -> tuple[int, int]:
+    """How well `separator` splits the first rows: the wanted names found, then the even rows."""
+    sample = take_sample(_split(text, separator, strict=False), header_row)
+    place = find_header(sample, wanted, header_row)
+    if place is None:
+        return 0, 0
+    header = sample[place]
+    is_table = extent(header) > 1 and not any(looks_numeric(cell.strip()) for cell in header[:2])
+    even = sum(len(row) in (len(header), len(header) + 1) for row in sample[place:])
+    return count_wanted(header, wanted), even * is_table

@@ -4,4 +4,12 @@ from .errors import FitWarning as FitWarning
 from .errors import FormulaError as FormulaError
 from .errors import InputError as InputError
 from .gamm.results import GammFit as GammFit
+from .mixture.bootstrap import bootstrap_mixture_order as bootstrap_mixture_order
+from .mixture.contaminated import fit_contaminated_normal as fit_contaminated_normal
+from .mixture.distribution import NormalMixture as NormalMixture
+from .mixture.fitting import fit_mixture as fit_mixture
+from .mixture.fitting import select_mixture as select_mixture
+from .mixture.resampling import resample_mixture as resample_mixture
+from .mixture.results import MixtureFit as MixtureFit
+from .mixture.results import MixtureSelection as MixtureSelection
 from .saving import load as load

@@ -106,4 +106,12 @@ def _restore(kind: str, content: dict[str, Any]) -> Any:
             from pyimpl.gamm.results.stored import restore
 
             return restore(content)
+        case "mixture-fit":
+            from pyimpl.mixture.results import restore_fit
+
+            return restore_fit(content)
+        case "mixture-selection":
+            from pyimpl.mixture.results import restore_selection
+
+            return restore_selection(content)
     raise ValueError(kind)

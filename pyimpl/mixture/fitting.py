@@ -1,0 +1,169 @@
+"""Fit a mixture of a given order, or choose the order."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyimpl.errors import DataError, Diagnosis, FitWarning, InputError
+from pyimpl.mixture.criteria import checked_criterion
+from pyimpl.mixture.distribution import UNBOUNDED, NormalMixture, Seed
+from pyimpl.mixture.histogram import Histogram, histogram_of
+from pyimpl.mixture.likelihood import Likelihood
+from pyimpl.mixture.results import MixtureFit, MixtureSelection
+from pyimpl.mixture.sample import Sample, build_sample, checked_count
+from pyimpl.mixture.search import Found, follow, search
+
+MOST_COMPONENTS = 30
+EXPECTED_BEYOND = 7  # a fit that expects more values beyond an extreme suggests a cut
+
+
+def fit_mixture(
+    values: ArrayLike,
+    k: int,
+    *,
+    weights: ArrayLike | None = None,
+    bounds: Any = None,
+    missing: ArrayLike = (),
+    keep_outliers: bool = False,
+    start: NormalMixture | None = None,
+    seed: Seed = 0,
+) -> MixtureFit:
+    """Fit k normal components by maximum likelihood.
+
+    The result is the best admissible optimum that the search finds, the same as
+    `select_mixture(values).fits[k]`, or with `start` the optimum that EM leads to from there.
+    The other arguments are as in `select_mixture`.
+    """
+    k = checked_order(k, "k")
+    sample = build_sample(
+        values, weights=weights, bounds=bounds, missing=missing, keep_outliers=keep_outliers
+    )
+    if 3 * k > sample.n:
+        raise DataError(
+            f"{sample.n} values are too few for {k} components; ask for at most {sample.n // 3}."
+        )
+    likelihood = Likelihood(sample)
+    if start is None:
+        found = search(likelihood, k, seed)[-1]
+    elif isinstance(start, NormalMixture) and start.k == k:
+        found = follow(likelihood, likelihood.theta_of(start))
+    else:
+        raise InputError(f"The start {start!r} is not a NormalMixture of {k} components; give one.")
+    fit = _assemble(likelihood, found, histogram_of(sample))
+    _warn(fit.diagnoses)
+    return fit
+
+
+def select_mixture(
+    values: ArrayLike,
+    max_components: int = 7,
+    criterion: str = "flic",
+    *,
+    weights: ArrayLike | None = None,
+    bounds: Any = None,
+    missing: ArrayLike = (),
+    keep_outliers: bool = False,
+    seed: Seed = 0,
+) -> MixtureSelection:
+    """Fit 1 to `max_components` normal components and choose by "flic", "bic" or "aic".
+
+    `weights` are counts. `bounds` say where the data were cut off, and give the truncated
+    likelihood. NaN and the codes in `missing` are dropped and counted. An extreme outlier or a
+    lone spike is an error unless `keep_outliers`. The same input and `seed` give the same result.
+    """
+    sample = build_sample(
+        values, weights=weights, bounds=bounds, missing=missing, keep_outliers=keep_outliers
+    )
+    selection = select_for(sample, max_components, criterion, seed)
+    _warn(d for d in selection.diagnoses if d.name == "looks-cut-off")
+    _warn(selection.best.diagnoses)
+    return selection
+
+
+def select_for(sample: Sample, max_components: int, criterion: str, seed: Seed) -> MixtureSelection:
+    """`select_mixture` for checked data, without its warnings."""
+    criterion = checked_criterion(criterion)
+    likelihood, histogram = Likelihood(sample), histogram_of(sample)
+    found = search(likelihood, checked_order(max_components, "max_components"), seed)
+    fits = tuple(_assemble(likelihood, one, histogram) for one in found)
+    selection = MixtureSelection(fits, criterion)
+    orders = selection.orders
+    best = fits[orders[criterion] - 1]
+    diagnoses, truncated = _doubts_about(orders, criterion, len(fits)), None
+    beyond = sample.n * np.array([best.cdf(sample.extent[0]), best.sf(sample.extent[1])])
+    if sample.bounds == UNBOUNDED and beyond.max() > EXPECTED_BEYOND:
+        cut = replace(sample, bounds=sample.extent)
+        truncated = select_for(cut, max_components, criterion, seed)
+        cause = (
+            f"The data look cut off: the fit expects {beyond[0]:.0f} values below "
+            f"{sample.values[0]:g} and {beyond[1]:.0f} above {sample.values[-1]:g}, and there are "
+            f"none. Allowing for truncation there gives k = {truncated.k}, against {best.k}."
+        )
+        remedy = "If they were cut off, give the limits with bounds= (--bounds)."
+        diagnoses.insert(0, Diagnosis("looks-cut-off", cause, remedy))
+    return MixtureSelection(fits, criterion, tuple(diagnoses), truncated)
+
+
+def checked_order(k: Any, name: str) -> int:
+    if checked_count(k, name) > MOST_COMPONENTS:
+        raise InputError(f"{name} is {k}; ask for at most {MOST_COMPONENTS} components.")
+    return int(k)
+
+
+def _doubts_about(orders: dict[str, int], criterion: str, limit: int) -> list[Diagnosis]:
+    doubts = []
+    if orders["flic"] != orders["bic"]:
+        cause = (
+            f"FLIC prefers k = {orders['flic']} and BIC k = {orders['bic']}. FLIC's penalty falls "
+            "toward AIC's when components are well apart, and it then often chooses too many."
+        )
+        remedy = "Prefer BIC's order unless the bootstrap test supports more."
+        doubts.append(Diagnosis("criteria-disagree", cause, remedy))
+    if orders[criterion] == limit > 1:
+        cause = f"The chosen order, {limit}, is the largest that was tried."
+        remedy = "Raise max_components (--max-components) to see whether more fit better."
+        doubts.append(Diagnosis("order-at-limit", cause, remedy))
+    return doubts
+
+
+def _assemble(likelihood: Likelihood, found: Found, histogram: Histogram) -> MixtureFit:
+    optimum = found.optimum
+    mixture = likelihood.mixture_of(optimum.theta)
+    k, diagnoses = mixture.k, []
+    if not found.is_new:
+        cause = (
+            f"No admissible fit of {k} components beats the fit of {k - 1}, so this is that fit "
+            "with one component cut into identical halves."
+        )
+        diagnoses.append(Diagnosis("no-better-fit", cause, "Use fewer components."))
+    elif not likelihood.admits(optimum.theta):
+        cause = (
+            f"The fit with k = {k} has a component that is too narrow, too small or almost wholly "
+            "beyond the bounds to be real."
+        )
+        diagnoses.append(Diagnosis("inadmissible", cause, "Try another order, start or bounds."))
+    if not optimum.converged:
+        cause = f"The fit with k = {k} stopped after {optimum.steps} steps, short of a maximum."
+        diagnoses.append(Diagnosis("not-converged", cause, "Try another order, start or seed."))
+    identified = found.is_new and optimum.converged
+    covariance = likelihood.covariance(mixture) if identified else np.full((3 * k, 3 * k), np.nan)
+    covariance.flags.writeable = False
+    return MixtureFit(
+        **vars(mixture),
+        llf=likelihood.in_data_units(optimum.value),
+        covariance=covariance,
+        converged=optimum.converged,
+        starts=found.starts,
+        steps=optimum.steps,
+        diagnoses=tuple(diagnoses),
+        histogram=histogram,
+    )
+
+
+def _warn(diagnoses: Iterable[Diagnosis]) -> None:
+    for diagnosis in diagnoses:
+        warnings.warn(str(diagnosis), FitWarning, stacklevel=3)

@@ -1,0 +1,1 @@
+"""Compiled loops of the mixture likelihood and its search."""

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import secrets
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pyimpl.errors import InputError
+from pyimpl.files import write_files
 
 FORMAT = "rparity fit"
 VERSION = 1
@@ -32,7 +32,7 @@ _UNREADABLE = (
 
 def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
     """Write `content`, which is JSON data with NumPy arrays anywhere inside it."""
-    write_atomically(path, pack(kind, content))
+    write_files({Path(path): pack(kind, content)})
 
 
 def pack(kind: str, content: Mapping[str, Any]) -> bytes:
@@ -74,19 +74,6 @@ def load(path: str | os.PathLike[str]) -> Any:
         f"The file {name} has format version {document['version']}, and this rparity reads "
         f"version {VERSION}; upgrade rparity."
     )
-
-
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace `path` in one step, so that a failure leaves what was there."""
-    target = Path(path)
-    draft = target.parent / f".{secrets.token_hex(8)}.partial"
-    try:
-        draft.write_bytes(data)
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(target)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _unpack(buffer: io.BytesIO) -> Any:

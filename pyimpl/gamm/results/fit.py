@@ -149,7 +149,7 @@ class GammFit:
         table = self.edf.to_frame()
         if isinstance(self.uncertainty, Gaussian):
             tests = smooth_tests(self.blueprint, self.uncertainty, self.edf.to_numpy())
-            table["statistic"], table["p_value"] = tests.T
+            table["ref_df"], table["statistic"], table["p_value"] = tests.T
         return table
 
     def smooth(

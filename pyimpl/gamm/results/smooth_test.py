@@ -1,4 +1,4 @@
-"""The test that a smooth is zero, from Wood (2013), Biometrika 100, 221-228."""
+"""Tests that a smooth is zero, by Wood's two methods (2013, Biometrika 100, 221 and 1005)."""
 
 import numpy as np
 from scipy import linalg, special
@@ -8,17 +8,18 @@ from pyimpl.formula import Blueprint
 from pyimpl.gamm.results.gaussian import Gaussian
 from pyimpl.gamm.results.labels import penalised_smooths
 
-_NODES = 32
+# A curve with fewer degrees of freedom has been shrunk away, and rounding is all that is left.
+_VANISHED = 1e-8
 
 
 def smooth_tests(blueprint: Blueprint, fit: Gaussian, edf: Floats) -> Floats:
-    """Each smooth's statistic and p-value, (smooths, 2), given the variances.
+    """Each smooth's reference degrees of freedom, statistic and p-value, (smooths, 3).
 
-    The statistic is chi-squared, or F where the scale is estimated. A curve is measured in the
-    metric of the data's information X'V⁻¹X, which is the coefficients' precision less the prior's.
+    The variances are held at their estimates. The statistic is chi-squared, or F where the scale
+    is estimated. The data's information X'V⁻¹X is the coefficients' precision less the prior's.
     """
     if not blueprint.smooths:
-        return np.empty((0, 2))
+        return np.empty((0, 3))
     prior_variance = np.full(len(fit.coefficients), np.inf)
     for smooth, sd in zip(penalised_smooths(blueprint), fit.smooth_sds, strict=True):
         prior_variance[smooth.penalised] = sd**2
@@ -26,17 +27,29 @@ def smooth_tests(blueprint: Blueprint, fit: Gaussian, edf: Floats) -> Floats:
     free = np.flatnonzero((variance > 0) & (prior_variance > 0))
     # In units of each coefficient's standard error, so that a tiny variance loses no digits.
     se = np.sqrt(variance[free])
-    covariance = fit.conditional_covariance[np.ix_(free, free)] / np.outer(se, se)
-    information = np.linalg.inv(covariance) - np.diag(variance[free] / prior_variance[free])
     coefficients = fit.coefficients[free] / se
+    covariance = fit.conditional_covariance[np.ix_(free, free)] / np.outer(se, se)
+    penalty = np.diag(variance[free] / prior_variance[free])
+    information = np.linalg.pinv(covariance, hermitian=True) - penalty
 
     tests = []
-    for smooth, rank in zip(blueprint.smooths, np.maximum(edf, 1), strict=True):
-        own = np.isin(free, np.r_[smooth.fixed, smooth.penalised])
+    for smooth, own_edf in zip(blueprint.smooths, edf, strict=True):
+        places = np.r_[smooth.fixed, smooth.penalised]
+        own = np.isin(free, places)
         block = np.ix_(own, own)
-        scores = _scores(coefficients[own], covariance[block], information[block])
-        statistic, p_value = fractional_wald(scores, rank, fit.df)
-        tests.append((statistic if np.isinf(fit.df) else statistic / rank, p_value))
+        unpenalised = smooth.fixed.stop > smooth.fixed.start
+        rank = max(own_edf, 1) if unpenalised else len(places)
+        if own_edf < _VANISHED:
+            statistic, p_value = 0.0, 1.0
+        elif unpenalised:
+            scores, _ = _components(coefficients[own], covariance[block], information[block])
+            statistic, p_value = fractional_wald(scores, rank, fit.df)
+        else:
+            # The null is a variance of zero, on the boundary, so a Wald test would not hold.
+            scores, shrinkage = _components(coefficients[own], covariance[block], -penalty[block])
+            statistic = scores @ scores
+            p_value = chi_squared_tail(statistic, np.maximum(1 + shrinkage, 0), fit.df)
+        tests.append((rank, statistic if np.isinf(fit.df) else statistic / rank, p_value))
     return np.array(tests)
 
 
@@ -53,31 +66,39 @@ def fractional_wald(scores: Floats, rank: float, df: float) -> tuple[float, floa
     scores = np.pad(scores, (0, whole + 1))
     statistic = scores[:whole] @ scores[:whole] + fraction * scores[whole] ** 2
     cross = np.sqrt(2 * fraction * (1 - fraction)) * scores[whole - 1] * scores[whole]
-    tails = [_tail(statistic + sign * cross, whole - 1, fraction, df) for sign in (1, -1)]
+    larger = (1 + fraction + np.sqrt(1 - fraction**2)) / 2
+    weights = np.r_[np.ones(whole - 1), larger, 1 + fraction - larger]
+    tails = [chi_squared_tail(statistic + sign * cross, weights, df) for sign in (1, -1)]
     return float(statistic), float(np.mean(tails))
 
 
-def _scores(coefficients: Floats, covariance: Floats, metric: Floats) -> Floats:
-    if not len(coefficients):
-        return coefficients
-    root = np.linalg.cholesky(covariance)
-    _, directions = np.linalg.eigh(root.T @ metric @ root)
-    return directions.T[::-1] @ linalg.solve_triangular(root, coefficients, lower=True)
+def chi_squared_tail(statistic: float, weights: Floats, df: float) -> float:
+    """P(Σ weightᵢ·χ²(1) > statistic·χ²(df)/df), with relative accuracy far into the tail.
 
-
-def _tail(statistic: float, plain: int, fraction: float, df: float) -> float:
-    """P(χ²(plain) + ν₁χ²(1) + ν₂χ²(1) > statistic), the left side divided by χ²(df)/df.
-
-    The sum is a χ²(plain + 2) radius times a factor that depends on direction alone. Averaging
-    the radius's tail over directions keeps its relative accuracy far out.
+    This is Im ∫ M(s)/s ds / π, for the difference's moment generating function M, along a ray
+    from the saddle point. The ray leans right, where the integrand dies away without oscillating.
     """
-    angles = (np.arange(4 * _NODES) + 0.5) * np.pi / (4 * _NODES)
-    pair = (1 + fraction + np.sqrt(1 - fraction**2) * np.cos(angles)) / 2
-    share, weights = np.ones(1), np.ones(1)
-    if plain:
-        # The last two components' share of the radius is Beta(1, plain/2).
-        share, weights = special.roots_sh_jacobi(_NODES, plain / 2, 1)
-    radius = max(statistic, 0) / (1 + np.outer(pair - 1, share))
-    size = plain + 2
-    tails = special.chdtrc(size, radius) if np.isinf(df) else special.fdtrc(size, df, radius / size)
-    return float(np.average(tails.mean(axis=0), weights=weights))
+    if statistic <= 0:
+        return 1.0
+    statistic, weights = statistic / weights.max(), weights / weights.max()
+
+    def log_integrand(s: np.ndarray) -> np.ndarray:
+        scale = s * statistic if np.isinf(df) else df / 2 * np.log1p(2 * s * statistic / df)
+        return -np.log1p(-2 * np.outer(s, weights)).sum(axis=1) / 2 - scale - np.log(s)
+
+    candidates = special.expit(np.linspace(-8, 16, 97)) / 2
+    saddle = candidates[log_integrand(candidates).argmin()]
+    # Leaning too far would pass close to M's singularities, of which each weight adds one.
+    lean = min(np.pi / 8, len(weights) ** -0.5)
+    step = lean / 8
+    ray = 1j * np.exp(np.arange(-40, 60, step) - 1j * lean)
+    tail = step * (np.exp(log_integrand(saddle + ray)) @ ray).imag / np.pi
+    return float(np.clip(tail, 0, 1))
+
+
+def _components(coefficients: Floats, covariance: Floats, metric: Floats) -> tuple[Floats, Floats]:
+    """Uncorrelated scores of unit variance along which `metric` is diagonal, and that diagonal."""
+    root = np.linalg.cholesky(covariance)
+    sizes, directions = np.linalg.eigh(root.T @ metric @ root)
+    scores = directions.T @ linalg.solve_triangular(root, coefficients, lower=True)
+    return scores[::-1], sizes[::-1]

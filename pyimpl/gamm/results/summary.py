@@ -9,7 +9,7 @@ import pandas as pd
 if TYPE_CHECKING:
     from pyimpl.gamm.results.fit import GammFit
 
-_WIDTH = 100
+WIDTH = 100
 _SMALLEST_P = 2e-16
 _METHODS = {
     "exact": "exact linear mixed model",
@@ -113,4 +113,4 @@ def _tables(fit: "GammFit") -> dict[str, pd.DataFrame]:
 
 
 def _wrapped(text: str, indent: int) -> str:
-    return textwrap.fill(text, _WIDTH, subsequent_indent=" " * indent, break_on_hyphens=False)
+    return textwrap.fill(text, WIDTH, subsequent_indent=" " * indent, break_on_hyphens=False)

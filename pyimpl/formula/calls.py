@@ -86,6 +86,12 @@ def check_expression(node: Node, columns: Collection[str]) -> None:
     """Refuse any unknown column, function, argument or operator in `node`."""
     parts: Iterable[Node] = node.children
     match node:
+        case Name("NA") if "NA" not in columns:
+            raise Mistake("NA is not supported; test for it with is.na().", node.position)
+        case Infix((Name(left), Name(name) as right), ("==" | "!=",)) if (
+            left in columns and name not in columns
+        ):
+            raise Mistake(f"There is no column {name!r}; put a label in quotes.", right.position)
         case Name(name) if name not in columns:
             raise Mistake(unknown_column(name, columns), node.position)
         case Call(function) if function not in SIGNATURES:

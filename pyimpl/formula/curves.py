@@ -14,7 +14,7 @@ from .blueprint import Smooth
 from .calls import listing
 from .evaluate import Value, as_numbers
 from .factors import Factor
-from .limits import MAX_KNOTS
+from .limits import MAX_KNOTS, MAX_MAGNITUDE
 from .nodes import render
 from .terms import SmoothSpec
 
@@ -39,7 +39,11 @@ def read_knots(
             points = np.asarray(given, dtype=np.float64)
         except (TypeError, ValueError):
             points = np.array([np.nan])
-        if points.ndim != 1 or len(points) > MAX_KNOTS or not np.isfinite(points).all():
+        if (
+            points.ndim != 1
+            or len(points) > MAX_KNOTS
+            or not (np.abs(points) < MAX_MAGNITUDE).all()
+        ):
             raise InputError(
                 f"The knots of {name!r} must be a list of at most {MAX_KNOTS:,} finite numbers."
             )
@@ -67,12 +71,12 @@ def build_curves(
     x = np.asarray(values[variable])
     try:
         # A curve that multiplies a number carries that number's own effect, so is not centred.
+        centred = by is None or levels != [None]
         spline, unpenalised = mixed_model_basis(
-            x, spec.basis, spec.k, knots, centred=by is None or levels != [None]
+            x, spec.basis, spec.k, knots, centred=centred, penalised=not spec.fixed_df
         )
     except DataError as error:
         raise DataError(f"{spec.label} {error}") from None
-    unpenalised = spline.size if spec.fixed_df else unpenalised
     return [
         Smooth(
             label=spec.label if by is None else f"{spec.label}:{by}{level or ''}",

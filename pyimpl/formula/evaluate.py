@@ -1,6 +1,6 @@
 """Expressions evaluated on a table, with R's rules for missing values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ from pyimpl.arrays import Bools, Floats
 from pyimpl.errors import DataError
 
 from . import calls
-from .factors import Factor, as_factor, level_label, logical
-from .limits import MAX_DEGREE
+from .factors import NUMERIC_KINDS, Factor, as_factor, fold, level_label, logical
+from .limits import MAX_DEGREE, MAX_MAGNITUDE
 from .nodes import Call, Infix, Name, Node, Number, Prefix, Text, Truth, render
 from .polynomials import fit_recurrence, orthogonal_polynomials
 
@@ -41,13 +41,16 @@ _SUMMARIES: dict[str, Callable[[Floats], Any]] = {
     "min": np.min,
     "max": np.max,
 }
-_NUMERIC_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
 def is_missing(value: Value) -> Bools:
     if isinstance(value, Factor):
         return value.codes < 0
-    return np.isnan(value) if value.ndim == 1 else np.isnan(value).any(axis=1)
+    return np.isnan(value if value.ndim == 1 else value[:, 0])  # poly() is missing across a row
+
+
+def _is_text(value: Value) -> bool:
+    return isinstance(value, Factor) and not value.logical
 
 
 def as_numbers(value: Value, node: Node) -> Floats:
@@ -105,10 +108,13 @@ class Evaluator:
     def numbers(self, node: Node) -> Floats:
         return as_numbers(self.value(node), node)
 
-    def factor(self, node: Node) -> Factor:
+    def factor(self, node: Node, value: Value | None = None) -> Factor:
+        """`node` as labels; `value` spares a second evaluation."""
+        if isinstance(value, Factor):
+            return value
         if isinstance(node, Name):  # straight from the column, as floats would merge long integers
             return as_factor(self.column(node.name))
-        value = self.value(node)
+        value = self.value(node) if value is None else value
         return value if isinstance(value, Factor) else as_factor(as_numbers(value, node))
 
     def column(self, name: str) -> pd.Series:
@@ -124,7 +130,7 @@ class Evaluator:
     def _column_value(self, name: str) -> Value:
         column = self.column(name)
         kind = pd.api.types.infer_dtype(column)
-        if kind in _NUMERIC_KINDS or kind == "boolean":
+        if kind in NUMERIC_KINDS:
             numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
             return logical(numbers) if kind == "boolean" else numbers
         if kind.startswith(("date", "time", "period", "complex")):
@@ -139,9 +145,11 @@ class Evaluator:
         left = self.value(first)
         for operator, operand in node.steps():
             if operator == "%in%":
-                labels = left if isinstance(left, Factor) else self.factor(first)
-                wanted = dict.fromkeys(map(level_label, calls.constants(operand)))
-                left = logical((labels.with_levels(list(wanted)).codes >= 0).astype(float))
+                labels, wanted = self.factor(first, left), calls.constants(operand)
+                if _is_text(left):
+                    self._check_labels(first, labels, wanted)
+                matched = labels.with_levels(list(dict.fromkeys(map(level_label, wanted))))
+                left = logical((matched.codes >= 0).astype(float))
             elif operator in _COMPARISONS:
                 left = self._compare(operator, (left, self.value(operand)), (first, operand))
             elif operator in _ARITHMETIC:
@@ -158,11 +166,13 @@ class Evaluator:
         self, operator: str, values: tuple[Value, Value], nodes: tuple[Node, Node]
     ) -> Factor:
         sides = list(zip(values, nodes, strict=True))
-        texts = [isinstance(value, Factor) and not value.logical for value in values]
-        if not any(texts):
+        if not any(map(_is_text, values)):
             left, right = (as_numbers(value, node) for value, node in sides)
         else:
-            factors = [self.factor(node) for node in nodes]
+            factors = [self.factor(node, value) for value, node in sides]
+            for node, factor, other in zip(nodes, factors, nodes[::-1], strict=True):
+                if isinstance(other, Number | Text | Truth):
+                    self._check_labels(node, factor, [other.value])
             scale = next((factor.levels for factor in factors if factor.ordered), None)
             levels = tuple(dict.fromkeys([*(scale or ()), *factors[0].levels, *factors[1].levels]))
             if operator not in ("==", "!=") and levels != scale:
@@ -173,6 +183,20 @@ class Evaluator:
             left, right = (factor.with_levels(levels).codes.astype(float) for factor in factors)
         missing = is_missing(values[0]) | is_missing(values[1])
         return logical(np.where(missing, np.nan, _COMPARISONS[operator](left, right)))
+
+    def _check_labels(self, node: Node, factor: Factor, wanted: Sequence[float | str]) -> None:
+        """Refuse a comparison that would match no row only because of how it is spelt."""
+        if not (self.learning and factor.levels):
+            return
+        levels = set(factor.levels)
+        for value in (value for value in wanted if level_label(value) not in levels):
+            label = level_label(value)
+            wrong_kind = not isinstance(value, str) and not any(x[-1:].isdigit() for x in levels)
+            if wrong_kind or fold(label) in map(fold, levels):
+                raise DataError(
+                    f"{render(node)} is never {label!r}; its labels are "
+                    f"{calls.listing(factor.levels)}, so compare it with one of those, in quotes."
+                )
 
     def _call(self, call: Call) -> Value:
         given = calls.bind(call)
@@ -210,11 +234,11 @@ class Evaluator:
     def _choose(self, test: Node, yes: Node, no: Node) -> Value:
         truth = self.numbers(test)
         values = self.value(yes), self.value(no)
-        if not any(isinstance(value, Factor) and not value.logical for value in values):
+        if not any(map(_is_text, values)):
             chosen = np.where(truth != 0, as_numbers(values[0], yes), as_numbers(values[1], no))
             chosen = np.where(np.isnan(truth), np.nan, chosen)
             return logical(chosen) if all(isinstance(v, Factor) for v in values) else chosen
-        factors = self.factor(yes), self.factor(no)
+        factors = self.factor(yes, values[0]), self.factor(no, values[1])
         first, second = (np.array([*f.levels, None], dtype=object)[f.codes] for f in factors)
         return as_factor(pd.Series(np.where(truth != 0, first, second)).mask(np.isnan(truth)))
 
@@ -270,7 +294,7 @@ class Evaluator:
         label = render(call)
         if label not in self.statistics:
             seen = np.sort(x[~np.isnan(x)])  # sorted, so that rounding ignores the rows' order
-            if not len(seen) or np.isinf(seen).any():
+            if not len(seen) or np.abs(seen).max() > MAX_MAGNITUDE:
                 fault = "infinite values" if len(seen) else "no values"
                 raise DataError(f"{label} has {fault} to work on; correct the data.")
             self.statistics[label] = [float(statistic) for statistic in learn(seen)]

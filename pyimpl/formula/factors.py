@@ -10,6 +10,7 @@ import pandas as pd
 
 from pyimpl.arrays import Bools, Floats, Ints
 
+NUMERIC_KINDS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
 # Unicode's default collation, which R follows, puts these before digits and letters.
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~≤≥$"
 _PRIMARY_WEIGHTS: dict[int, int | None] = {
@@ -67,7 +68,7 @@ def as_factor(values: pd.Series | Floats) -> Factor:
         labels = [level_label(category) for category in categorical.categories.tolist()]
         codes = categorical.codes.astype(np.int64)
         return Factor(codes, (), bool(categorical.ordered)).relabelled(labels)
-    numeric = pd.api.types.is_numeric_dtype(values.dtype)
+    numeric = pd.api.types.infer_dtype(values) in NUMERIC_KINDS
     codes, distinct = pd.factorize(values, sort=numeric)
     if distinct.dtype.kind in "iu":
         return Factor(codes, tuple(map(str, distinct.tolist())))
@@ -117,10 +118,15 @@ def _escaped(levels: Sequence[str]) -> list[str]:
     return [level.replace("\\", "\\\\").replace(":", "\\:") for level in levels]
 
 
+def fold(label: str) -> str:
+    """A label without its case or spaces."""
+    return "".join(label.casefold().split())
+
+
 def similar_labels(labels: Iterable[str]) -> tuple[str, str] | None:
     """Two labels that differ only by case or spaces, if there are any."""
     seen: dict[str, str] = {}
     for label in labels:
-        if (other := seen.setdefault("".join(label.casefold().split()), label)) != label:
+        if (other := seen.setdefault(fold(label), label)) != label:
             return other, label
     return None

@@ -54,6 +54,8 @@ def build_frame(formula: Formula, evaluator: Evaluator, weights: str | ArrayLike
     for node in formula.covariates:
         values[node] = _varying(values[node], node, formula.fixed.intercept)
     parts = {node: part.take(keep).without_unused_levels() for node, part in parts.items()}
+    for name in (node.name for node in parts if isinstance(node, Name)):
+        _refuse_rounded_identifiers(data[name])
     groups = {term.factor: term for term in formula.random}
     factors = {name: _group(term, parts) for name, term in groups.items()}
     texts = {
@@ -110,6 +112,17 @@ def _varying(value: Value, node: Node, intercept: bool) -> Value:
             f"{limit:,}; convert it to numbers, merge levels, or make it a random term."
         )
     return value
+
+
+def _refuse_rounded_identifiers(column: pd.Series) -> None:
+    if column.dtype.kind != "f":
+        return
+    numbers = column.dropna().to_numpy()
+    if (inexact := ~(np.spacing(np.abs(numbers)) <= 1)).any():
+        raise DataError(
+            f"{column.name} has the value {numbers[inexact.argmax()]}, too large for a "
+            "floating-point identifier to be exact; read the column as text or as integers."
+        )
 
 
 def _group(term: RandomSpec, parts: dict[Node, Factor]) -> Factor:

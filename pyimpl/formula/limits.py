@@ -11,3 +11,4 @@ MAX_ORDERED_LEVELS = 95
 MAX_EFFECTS = 30
 MAX_COLUMNS = 5_000
 MAX_CELLS = 1_000_000_000
+MAX_MAGNITUDE = 1e100  # a value beyond this counts as infinite, since sums of its squares may be

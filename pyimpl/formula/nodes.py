@@ -146,4 +146,4 @@ def format_number(value: float) -> str:
     """The shorter of fixed and scientific notation, as R chooses."""
     fixed = np.format_float_positional(value, trim="-")
     scientific = np.format_float_scientific(value, trim="-")
-    return fixed if len(fixed) <= len(scientific) else scientific
+    return fixed if len(fixed) <= len(scientific) and value < 2**53 else scientific

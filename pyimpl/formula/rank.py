@@ -19,7 +19,7 @@ def independent_columns(columns: Floats) -> Bools:
     if _clearly_independent(columns):
         return np.ones(size, dtype=bool)
     peaks = np.abs(columns).max(axis=0)
-    triangle = np.linalg.qr(columns / np.where(peaks > 0, peaks, 1), mode="r")
+    triangle = np.asarray(np.linalg.qr(columns / np.where(peaks > 0, peaks, 1), mode="r"))
     independent = np.zeros(size, dtype=bool)
     basis, rank = np.empty((size, len(triangle))), 0
     for place, column in enumerate(triangle.T):

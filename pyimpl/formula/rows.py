@@ -11,6 +11,7 @@ from pyimpl.errors import DataError
 
 from .evaluate import Evaluator, Value, is_missing
 from .factors import Factor
+from .limits import MAX_MAGNITUDE
 from .nodes import Name, Node, columns_in, plain_name
 
 
@@ -37,7 +38,7 @@ def read_weights(weights: str | ArrayLike | None, evaluator: Evaluator) -> Float
         raise DataError(
             f"The weights have shape {values.shape}; give one for each of the {len(index):,} rows."
         )
-    if (faulty := (values < 0) | np.isinf(values)).any():
+    if (faulty := (values < 0) | (values > MAX_MAGNITUDE)).any():
         row = faulty.argmax()
         raise DataError(
             f"The weight in row {index[row]} is {values[row]:g}; weights must be finite and not "
@@ -92,7 +93,7 @@ def usable_rows(
 
 
 def refuse_infinite(values: Floats, label: str, index: pd.Index) -> None:
-    if (infinite := np.isinf(values)).any():
+    if (infinite := np.abs(values) > MAX_MAGNITUDE).any():
         place = tuple(np.argwhere(infinite)[0])
         raise DataError(
             f"{label} is {values[place]} in row {index[place[0]]}; correct the value or the "

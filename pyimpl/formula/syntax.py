@@ -57,6 +57,7 @@ _HINTS = {
     "=": "write == to compare, and give options such as random= or family= outside the formula",
     "~": "a formula has one ~, and a random term is written + (1 | g)",
     "$": "name the column alone, without its table",
+    ",": "a random term is written + (1 | g), and other options go outside the formula",
     **dict.fromkeys(["and", "or", "AND", "OR"], "write & for and, and | for or"),
     **dict.fromkeys(["<", "<=", ">", ">="], "compare two values at a time, as in 1 < x & x < 9"),
     **dict.fromkeys("`\"'", "close the quotation"),
@@ -145,6 +146,11 @@ class _Builder(lark.Transformer):
         value = float(token.rstrip("L"))
         if math.isinf(value):
             raise Mistake(f"The number {token} is too large; use a finite one.", token.start_pos)
+        if token.isdigit() and value > 2**53 - 1:
+            raise Mistake(
+                f"The number {token} has too many digits to be exact; put an identifier in quotes.",
+                token.start_pos,
+            )
         return nodes.Number(value, position=token.start_pos)
 
     def parentheses(self, opening: Any, inner: Node) -> Node:

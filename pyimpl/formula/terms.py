@@ -119,7 +119,8 @@ def parse_formula(text: str, columns: Iterable[object]) -> Formula:
 def _sort_terms(response: Node, right: Node, columns: Collection[str]) -> Formula:
     explained = columns_in(response)
     expanded, mentioned = expand(right, dot=[name for name in columns if name not in explained])
-    fixed, smooths, random, offsets = [], [], [], []
+    fixed, smooths, offsets = [], [], []
+    random: list[RandomSpec] = []
     for term in expanded.terms:
         special = next(filter(_is_special, term), None)
         if special is None:

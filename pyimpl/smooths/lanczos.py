@@ -9,6 +9,7 @@ from pyimpl.arrays import Floats
 
 TOLERANCE = 1e-10
 STEPS_BETWEEN_CHECKS = 4
+SMALLEST_RATIO = np.finfo(float).eps
 
 
 def leading_eigenvectors(multiply: Callable[[Floats], Floats], size: int, k: int) -> Floats:
@@ -37,4 +38,6 @@ def leading_eigenvectors(multiply: Callable[[Floats], Floats], size: int, k: int
             if (residuals <= TOLERANCE * np.abs(values[leading])).all():
                 break
         vector /= beside[steps - 1] or 1.0
+    if not np.abs(values[leading]).min() > SMALLEST_RATIO * np.abs(values).max():
+        raise np.linalg.LinAlgError("the last eigenvectors are lost in rounding")
     return vectors[:, leading].T @ known

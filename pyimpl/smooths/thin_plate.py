@@ -37,9 +37,18 @@ def thin_plate_basis(distinct: Floats, k: int, knots: Floats | None, centre: flo
     # Any basis of this null space gives the same curves, but mgcv's scaling of the penalty depends
     # on which. This one, from Householder reflections onto the last coordinates, reproduces it.
     _, rotation = scipy.linalg.rq(lines[::-1] @ vectors.T)
-    values, distances = np.zeros((2, k, len(points)))
-    for j, weights in enumerate(rotation[:-2] @ vectors):
-        radial_sums(points, weights, values[j], distances[j])
-    values[-2:] = lines
-    distances[:, [0, -1]] = 0  # as the side conditions imply, but for rounding
+    return _as_spline(knots, rotation[:-2] @ vectors, centre)
+
+
+def _as_spline(knots: Floats, coefficients: Floats, centre: float) -> Spline:
+    """The radial functions with these (functions, knots) `coefficients`, a constant and a line."""
+    # A further knot far beyond each end gives the slope there, however close the last two are.
+    span = knots[-1] - knots[0]
+    knots = np.r_[knots[0] - span, knots, knots[-1] + span]
+    points = (knots - centre) / (knots[-1] - knots[0])
+    values, distances = np.zeros((2, len(coefficients) + 2, len(knots)))
+    for j, weights in enumerate(np.pad(coefficients, [(0, 0), (1, 1)])):
+        radial_sums(points, np.ascontiguousarray(weights), values[j], distances[j])
+    values[-2], values[-1] = 1, points
+    distances[:, [0, 1, -2, -1]] = 0  # as the side conditions imply, but for rounding
     return Spline(knots, np.ascontiguousarray(values.T), np.ascontiguousarray(6 * distances.T))

@@ -11,14 +11,16 @@ from pyimpl.errors import DataError
 from pyimpl.formula.factors import level_label, similar_labels
 
 from .grid import RawTable, clean
-from .numbers import evident_mark, is_ambiguous, looks_numeric, parse_number
+from .numbers import evident_mark, is_ambiguous, looks_numeric, parse_number, parse_numbers
 from .options import ReadOptions
 
 MISSING = frozenset({"", "NA", "NaN", "nan", "."})
 NUMERIC_SHARE = 0.95
+# More distinct numbers than this, and than there are words, are measurements rather than codes.
+MAX_CODES = 20
 _TRUTHS = {"true": True, "false": False}
 # How a spreadsheet saves a long identifier, having thrown its last digits away.
-_ROUNDED = re.compile(r"[0-9][.,][0-9]{1,5}E\+1[0-9]", re.IGNORECASE)
+_ROUNDED = re.compile(r"[0-9][.,][0-9]+(?:E\+1[1-4]|[eE]\+(?:1[5-9]|2[0-9]))")
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,10 @@ class Converter:
             return column
         coded = column.isin([number for number in numbers if number is not None])
         self._note_codes(column, int(coded.sum()))
-        return (
-            _plainest(column.convert_dtypes(convert_floating=False).mask(coded))
-            if coded.any()
-            else column
+        if not coded.any():
+            return column
+        return _plainest(
+            (column if column.dtype.kind == "f" else column.astype("Int64")).mask(coded)
         )
 
     def _note_codes(self, column: pd.Series, count: int) -> None:
@@ -81,18 +83,18 @@ class Converter:
 
     def _text(self, cells: pd.Series, codes: Sequence[str], role: Role) -> pd.Series:
         """Each distinct cell is read once."""
-        places, distinct = pd.factorize(cells.to_numpy(dtype=object, na_value=""))
+        places, distinct = pd.factorize(cells.to_numpy(object), use_na_sentinel=False)
         counts = np.bincount(places)
-        texts = [text.strip() if text.isascii() else clean(text) for text in distinct]
+        texts = [clean(text) if isinstance(text, str) else "" for text in distinct.tolist()]
         self._note_codes(
-            cells, sum(n for text, n in zip(texts, counts, strict=True) if text in codes)
+            cells, int(counts[[text in codes for text in texts]].sum()) if codes else 0
         )
         absent = MISSING.union(codes)
         present = [j for j, text in enumerate(texts) if text not in absent]
         words = _Words(cells, places, present, [texts[j] for j in present], counts[present])
 
         if words.texts and all(text.lower() in _TRUTHS for text in words.texts):
-            return words.column([_TRUTHS[text.lower()] for text in words.texts], "boolean")
+            return words.column([_TRUTHS[text.lower()] for text in words.texts], bool)
         numbers = self._numbers(words, role)
         if numbers is not None:
             return self._without_codes(numbers, codes)
@@ -111,7 +113,7 @@ class Converter:
             )
         mark = self.options.decimal or evident_mark(words.texts) or evident_mark(self.raw.sample)
         usual = "," if self.raw.separator == ";" else "."
-        values = [parse_number(text, mark or usual) for text in words.texts]
+        values = parse_numbers(words.texts, mark or usual)
         if None in values:
             if not role.label:
                 self._refuse_strays(words, values, role)
@@ -123,20 +125,22 @@ class Converter:
                     f"{words.locate(text)}, where the mark could be a decimal one or separate "
                     "thousands; say which with --decimal . or --decimal ,"
                 )
-        whole = all(isinstance(value, int) and abs(value) < 2**63 for value in values)
-        column = words.column(values, "Int64" if whole else np.float64)
+        try:
+            column = words.column(values, np.float64 if float in map(type, values) else np.int64)
+        except OverflowError:
+            return None  # digits too many for any integer type can only be a label
         if role.identifier and column.nunique() < len(set(words.texts)):
             spellings = {re.sub(r"[.,]0+$", "", text) for text in words.texts}
             if column.nunique() < len(spellings):  # 007 and 7, or 1.1 and 1.10, but not 1 and 1.0
                 return None
-        if not whole and all(isinstance(value, int) for value in values):
-            return None  # too long for any integer type
         return _plainest(column)
 
     def _refuse_strays(self, words: "_Words", values: Sequence[float | None], role: Role) -> None:
         stray = words.texts[values.index(None)]
-        share = np.average([looks_numeric(text) for text in words.texts], weights=words.counts)
-        if share >= NUMERIC_SHARE:
+        numeric = list(map(looks_numeric, words.texts))
+        share = np.average(numeric, weights=words.counts)
+        measured = sum(numeric) > max(MAX_CODES, len(numeric) / 2) and not role.identifier
+        if share >= NUMERIC_SHARE or measured:
             remedy = (
                 "write every number with the same decimal mark, and set --decimal to it"
                 if looks_numeric(stray)
@@ -160,11 +164,11 @@ class _Words:
     texts: list[str]
     counts: np.ndarray
 
-    def column(self, values: Sequence[object], dtype: object) -> pd.Series:
+    def column(self, values: Sequence[object], dtype: type) -> pd.Series:
         """The whole column, with `values` in place of `texts`."""
         lookup = np.full(self.places.max() + 1, -1)
         lookup[self.present] = np.arange(len(values))
-        taken = pd.array(values, dtype=dtype).take(lookup[self.places], allow_fill=True)
+        taken = pd.array(np.array(values, dtype)).take(lookup[self.places], allow_fill=True)
         return pd.Series(taken, self.cells.index, name=self.cells.name)
 
     def locate(self, text: str) -> str:
@@ -174,8 +178,8 @@ class _Words:
 
 def _plainest(column: pd.Series) -> pd.Series:
     """NumPy's own type for numbers, unless it would round long integers beside missing values."""
-    if not isinstance(column.dtype, pd.Int64Dtype):
-        return column
+    if column.dtype.kind == "f":
+        return column.astype(np.float64)
     if not column.hasnans:
         return column.astype(np.int64)
     return column if (column.abs() > 2**53).any() else column.astype(np.float64)

@@ -1,6 +1,7 @@
 """CSV and its relatives, compressed or not."""
 
 import csv
+import functools
 import io
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,14 +19,14 @@ SEPARATORS = "\t;|,"
 
 
 def read_delimited(path: Path, wanted: Wanted, options: ReadOptions) -> RawTable:
-    text = io.StringIO(_read_text(path, options.encoding or "utf-8"), newline="")
+    lines = _read_lines(path, options.encoding or "utf-8")
     separator = options.delimiter or max(
-        SEPARATORS, key=lambda candidate: _fit(text, candidate, wanted, options.header_row)
+        SEPARATORS, key=lambda candidate: _fit(lines, candidate, wanted, options.header_row)
     )
-    return read_grid(_split(text, separator), wanted, options.header_row, separator)
+    return read_grid(_split(lines, separator), wanted, options.header_row, separator)
 
 
-def _read_text(path: Path, encoding: str) -> str:
+def _read_lines(path: Path, encoding: str) -> list[str]:
     remedy = "save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
     try:
         with get_handle(path, "r", encoding=encoding, compression="infer") as opened:
@@ -36,29 +37,32 @@ def _read_text(path: Path, encoding: str) -> str:
         raise DataError(f"cannot be read in the unknown encoding {encoding!r}; {remedy}") from None
     if "\0" in text:
         raise DataError(f"is not {encoding} text; {remedy}")
-    return text.removeprefix("\ufeff")
+    text = text.removeprefix("\ufeff")
+    return list(io.StringIO(text, newline="")) if text.strip(SEPARATORS + " \r\n") else []
 
 
-def _split(text: io.StringIO, separator: str, strict: bool = True) -> Iterator[Row]:
-    text.seek(0)
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 0
+def _split(lines: list[str], separator: str, checked: bool = True) -> Iterator[Row]:
+    split = functools.partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader, start = split(lines), 0
     try:
         for row in reader:
+            # A stray quotation mark would swallow later rows, so check any cell that spans lines.
+            if checked and reader.line_num > start + 1:
+                next(split(lines[start : reader.line_num], strict=True))
             yield row
-            line = reader.line_num
+            start = reader.line_num
     except csv.Error:
-        if strict:
+        if checked:
             raise DataError(
-                f"has a quotation in line {line + 1} that does not end with its cell; mend it."
+                f"has a quotation in line {start + 1} that does not end with its cell; mend it."
             ) from None
 
 
 def _fit(
-    text: io.StringIO, separator: str, wanted: Wanted, header_row: int | None
+    lines: list[str], separator: str, wanted: Wanted, header_row: int | None
 ) -> tuple[int, int]:
     """How well `separator` splits the first rows: the wanted names found, then the even rows."""
-    sample = take_sample(_split(text, separator, strict=False), header_row)
+    sample = take_sample(_split(lines, separator, checked=False), header_row)
     place = find_header(sample, wanted, header_row)
     if place is None:
         return 0, 0

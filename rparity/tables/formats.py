@@ -2,11 +2,10 @@
 
 import importlib
 import warnings
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
 import pandas as pd
 
 from pyimpl.errors import DataError, InputError
@@ -14,7 +13,8 @@ from pyimpl.formula.calls import listing
 from pyimpl.formula.factors import level_label
 
 from .delimited import read_delimited
-from .grid import RawTable, Wanted, clean, count_wanted, extent, read_grid, take_sample
+from .grid import RawTable, Row, Wanted, clean, count_wanted, read_grid, take_sample
+from .numbers import is_ambiguous
 from .options import ReadOptions
 
 
@@ -82,34 +82,37 @@ def _extra(module: str, extra: str) -> ModuleType:
 
 
 def _read_workbook(path: Path, wanted: Wanted, options: ReadOptions) -> RawTable:
-    with _extra("python_calamine", "excel").CalamineWorkbook.from_path(path) as book:
+    _extra("python_calamine", "excel")
+    with pd.ExcelFile(path, engine="calamine") as book:
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise DataError(f"has no sheet {options.sheet!r}; use {listing(book.sheet_names)}.")
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in ([options.sheet] if options.sheet else book.sheet_names)
-        }
-    fits = {}
-    for name, cells in sheets.items():
-        sample = take_sample(map(_as_text, cells), options.header_row)
-        fits[name] = max(
-            ((count_wanted(row, wanted), extent(row) > 0) for row in sample), default=(0, False)
+        names = [options.sheet] if options.sheet else book.sheet_names
+        sheets = pd.read_excel(book, names, header=None, dtype=object, na_filter=False)
+
+    def rows(name: str) -> Iterator[Row]:
+        mark = options.decimal or "."
+        return ([_as_text(cell, mark) for cell in row] for row in sheets[name].to_numpy())
+
+    fits = {
+        name: max(
+            (count_wanted(row, wanted) for row in take_sample(rows(name), options.header_row)),
+            default=-1,
         )
-    best = [name for name in fits if fits[name] == max(fits.values())]
-    if len(best) > 1 and fits[best[0]][1]:
+        for name in names
+    }
+    best = [name for name in names if fits[name] == max(fits.values())]
+    if len(best) > 1 and fits[best[0]] >= 0:
         raise DataError(f"has tables in the sheets {listing(best)}; choose one with --sheet.")
-    raw = read_grid(map(_as_text, sheets[best[0]]), wanted, options.header_row)
-    return replace(raw, sample=())
+    return read_grid(rows(best[0]), wanted, options.header_row)
 
 
-def _as_text(row: list[object]) -> list[str]:
-    # A number is always written with an exponent or in full, so no decimal mark can change it.
-    return [
-        np.format_float_scientific(cell)
-        if isinstance(cell, float) and not cell.is_integer()
-        else level_label(cell)
-        for cell in row
-    ]
+def _as_text(cell: object, mark: str) -> str:
+    """A cell as a text file would hold it, since a sheet may mix numbers with numbers as text."""
+    if isinstance(cell, bool) or not isinstance(cell, int | float):
+        return level_label(cell)
+    # A spreadsheet keeps 15 digits, and the exponent shows that any more are lost.
+    text = (f"{cell:.15E}" if abs(cell) >= 1e15 else str(cell)).replace(".", mark)
+    return text + "0" if is_ambiguous(text) else text
 
 
 def _read_stata(path: Path, options: ReadOptions) -> pd.DataFrame:

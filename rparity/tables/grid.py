@@ -1,7 +1,6 @@
 """Rows of cells, from a text file or a sheet: where the header is, and the columns beneath it."""
 
 import itertools
-import operator
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -99,21 +98,21 @@ def read_grid(
     places = [
         j for j, name in enumerate(names) if name and (wanted.everything or name in wanted.names)
     ]
-    pick = operator.itemgetter(*places, 0, 0)  # with two items or more, it always gives a tuple
-    width, numbers, picked = len(names), [], []
+    width, numbers = len(names), []
+    picked: list[str] = []
     # Without a separator the rows are a sheet's, where a note beside the table shifts nothing.
     longest = max(width, len(header)) if separator else np.inf
     for number, row in enumerate(itertools.chain(body, rows), start=place + 2):
-        if not "".join(row).strip():
+        if not (row and (row[0].strip() or extent(row))):
             continue
         if len(row) < width or (len(row) > longest and extent(row) > longest):
             raise DataError(
-                f"has {len(row)} cells in row {number} but {width} in its header; complete or "
+                f"has {width} columns in its header but {len(row)} in row {number}; complete or "
                 "remove that row, quote any value that holds the separator, or set --separator."
             )
         numbers.append(number)
-        picked.append(pick(row))
-    cells = np.array(picked, dtype=object).reshape(len(picked), len(places) + 2)[:, :-2]
+        picked += map(row.__getitem__, places)
+    cells = np.array(picked, dtype=object).reshape(len(numbers), len(places))
     frame = pd.DataFrame(cells, np.array(numbers, int), [names[j] for j in places], dtype=object)
     evidence = [cell.strip() for row in body for cell in row]
     return RawTable(frame, tuple(filter(None, names)), evidence, separator)

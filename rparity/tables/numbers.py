@@ -1,9 +1,10 @@
 """Numbers as people write them: with a decimal point or comma, and perhaps in groups of three."""
 
+import contextlib
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 OTHER_MARK = {".": ",", ",": "."}
 _GROUP_SPACES = " \u00a0\u202f\u2009'’"
@@ -27,6 +28,17 @@ def parse_number(text: str, mark: str) -> int | float | None:
         return None
     plain = text.translate(_translation(mark))
     return int(plain) if len(plain) < 300 and plain.lstrip("+-").isdigit() else float(plain)
+
+
+def parse_numbers(texts: Sequence[str], mark: str) -> Sequence[int | float | None]:
+    """`parse_number` on each text, and much faster where all are written plainly."""
+    joined = "\n".join(texts)
+    with contextlib.suppress(ValueError):
+        if re.fullmatch(r"[0-9+\n-]+", joined):
+            return list(map(int, texts))
+        if re.fullmatch(rf"[0-9eE{mark}+\n-]+", joined):
+            return [float(text.replace(",", ".")) for text in texts]
+    return [parse_number(text, mark) for text in texts]
 
 
 def looks_numeric(text: str) -> bool:

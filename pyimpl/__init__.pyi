@@ -13,3 +13,4 @@ from .mixture.resampling import resample_mixture as resample_mixture
 from .mixture.results import MixtureFit as MixtureFit
 from .mixture.results import MixtureSelection as MixtureSelection
 from .saving import load as load
+from .gamm.fit import fit_gamm as fit_gamm

@@ -1,0 +1,160 @@
+"""The joint uncertainty of coefficients and cluster effects, in a form that can be saved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from pyimpl.arrays import Floats, Ints
+from pyimpl.errors import DataError
+from pyimpl.formula import Matrices
+from pyimpl.gamm import remainder
+from pyimpl.gamm.criterion import Point
+from pyimpl.gamm.inverse import Path, extend, path_columns, trace_paths
+
+_CROSSED = -1
+
+
+@dataclass(frozen=True)
+class EffectUncertainty:
+    """The Gaussian approximation to all coefficients, given the variances.
+
+    Attributes:
+        covariance: (r, r) of the design's columns and then the crossed factors' effects.
+        terms: (terms, 5), for each random term: its nested level or -1 if crossed, the place of
+            its factor in `covariance`, its factor's clusters, its first effect and its last + 1.
+        widths: (terms,) the effects of each term's factor.
+        slopes, covariances, parents: for each nested level, finest first, the `Path` of its
+            effects and its ancestors', and each cluster's parent.
+    """
+
+    covariance: Floats
+    terms: Ints
+    widths: Ints
+    slopes: tuple[Floats, ...]
+    covariances: tuple[Floats, ...]
+    parents: tuple[Ints, ...]
+
+    @classmethod
+    def at(cls, point: Point) -> "EffectUncertainty":
+        layout = point.layout
+        slopes, covariances = [], []
+        for depth, path in enumerate(_spherical_paths(point)):
+            root = block_diag(*(factor.root(point.theta) for factor in layout.nested[depth:]))
+            own = np.einsum("ab,mbk->mak", root, path.slopes)
+            own[:, :, : layout.n_fixed] = own[:, :, : layout.n_fixed] @ layout.fixed_root
+            slopes.append(own)
+            covariances.append(
+                point.scale * np.einsum("ab,mbc,dc->mad", root, path.covariance, root)
+            )
+        depths = {factor.label: depth for depth, factor in enumerate(layout.nested)}
+        terms = [
+            (
+                depths.get(t.factor.label, _CROSSED),
+                t.factor.span.start,
+                t.factor.size,
+                t.effects.start,
+                t.effects.stop,
+            )
+            for t in layout.terms
+        ]
+        return cls(
+            layout.covariance_to_design(point.covariance),
+            np.array(terms, np.int64).reshape(-1, 5),
+            np.array([term.factor.q for term in layout.terms], np.int64),
+            tuple(slopes),
+            tuple(covariances),
+            tuple(a.parents(b) for a, b in zip(layout.nested, layout.nested[1:], strict=False)),
+        )
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"covariance": self.covariance, "terms": self.terms, "widths": self.widths}
+        for name in ("slopes", "covariances", "parents"):
+            arrays |= {f"{name}{depth}": array for depth, array in enumerate(getattr(self, name))}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "EffectUncertainty":
+        levels = int(arrays["terms"][:, 0].max(initial=_CROSSED)) + 1
+        return cls(
+            arrays["covariance"],
+            arrays["terms"],
+            arrays["widths"],
+            tuple(arrays[f"slopes{depth}"] for depth in range(levels)),
+            tuple(arrays[f"covariances{depth}"] for depth in range(levels)),
+            tuple(arrays[f"parents{depth}"] for depth in range(levels - 1)),
+        )
+
+    def standard_errors(self) -> tuple[Floats, ...]:
+        """Of each random term's effects about their true values, (levels, q)."""
+        errors = []
+        for (depth, start, size, first, stop), width in zip(self.terms, self.widths, strict=True):
+            if depth == _CROSSED:
+                own = self.covariance.diagonal()[start : start + size * width]
+                variances = own.reshape(size, width)[:, first:stop]
+            else:
+                slopes = self.slopes[depth][:, first:stop]
+                variances = self.covariances[depth].diagonal(axis1=1, axis2=2)[:, first:stop]
+                variances = variances + np.vecdot(np.tensordot(slopes, self.covariance, 1), slopes)
+            errors.append(np.sqrt(np.maximum(variances, 0)))
+        return tuple(errors)
+
+    def predictor_variance(self, matrices: Matrices, covariance: Floats) -> Floats:
+        """The variance (n,) of the linear predictor with each row's own cluster effects.
+
+        `covariance` (d, d) replaces that of the design's columns. An unseen cluster adds nothing.
+        """
+        n, d = matrices.columns.shape
+        total = np.zeros((n, len(self.covariance)))
+        total[:, :d] = matrices.columns
+        along = np.zeros((n, self.slopes[0].shape[1] if self.slopes else 0))
+        codes = np.full((len(self.slopes), n), -1)
+        for term, width, random in zip(self.terms, self.widths, matrices.random, strict=True):
+            depth, start, _, first, stop = term
+            seen = np.flatnonzero(random.codes >= 0)
+            if depth == _CROSSED:
+                places = start + width * random.codes[seen, None] + np.arange(first, stop)
+                total[seen[:, None], places] = random.columns[seen]
+            else:
+                skipped = along.shape[1] - self.slopes[depth].shape[1]
+                along[seen, skipped + first : skipped + stop] = random.columns[seen]
+                codes[depth] = random.codes
+
+        variances, pending, ancestors = np.zeros(n), np.ones(n, bool), np.full(n, -1)
+        for depth, (slopes, within) in enumerate(zip(self.slopes, self.covariances, strict=True)):
+            known = codes[depth] >= 0
+            if (known & ~pending & (ancestors != codes[depth])).any():
+                raise DataError(
+                    "A row puts a cluster inside another group than the one it had in the fitted "
+                    "data; correct the row, or give the cluster a new label."
+                )
+            rows = np.flatnonzero(pending & known)
+            own, columns = codes[depth, rows], along[rows, -slopes.shape[1] :]
+            total[rows] += np.einsum("ia,iak->ik", columns, slopes[own])
+            variances[rows] = np.einsum("ia,iab,ib->i", columns, within[own], columns)
+            pending[rows], ancestors[rows] = False, own
+            if depth < len(self.parents):
+                ancestors = self.parents[depth][ancestors]
+        joint = self.covariance.copy()
+        joint[:d, :d] = covariance
+        return variances + np.vecdot(total @ joint, total)
+
+
+def _spherical_paths(point: Point) -> list[Path]:
+    """Every nested level's path, with that of a factor that quadrature integrated out.
+
+    By Tweedie's formulas its effects have covariance I - U'M U and slope -U'M in the predictor.
+    """
+    solver, layout = point.solver, point.layout
+    paths = trace_paths(solver)
+    if solver.curvature.loadings is not None:
+        first = layout.nested[0]
+        columns = first.columns @ first.root(point.theta)
+        pull = -solver.curvature.times(columns)
+        on_coarser = first.gather(pull, path_columns(solver))
+        noise = np.eye(first.q) + first.gather(pull, columns)
+        paths.insert(
+            0, extend(paths, first, on_coarser, remainder.gather(layout, first, pull), noise)
+        )
+    return paths

@@ -1,0 +1,126 @@
+"""`fit_gamm`: parse, build the objective, optimise, assemble."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pyimpl.errors import DataError, FitWarning, InputError
+from pyimpl.gamm import diagnostics, laplace, linear, pql, quadrature, results
+from pyimpl.gamm.estimate import Estimate
+from pyimpl.gamm.model import Model, build_model
+
+if TYPE_CHECKING:
+    from pyimpl.gamm.results import GammFit
+
+METHODS = ("auto", "quadrature", "laplace", "pql", "bayes")
+
+
+def fit_gamm(
+    formula: str,
+    data: pd.DataFrame,
+    family: str = "gaussian",
+    method: str = "auto",
+    *,
+    reml: bool | None = None,
+    weights: str | ArrayLike | None = None,
+    knots: Mapping[str, ArrayLike] | None = None,
+    dispersion: float | None = None,
+    prior: Any = None,
+    sampler: str | None = None,
+    seed: int | None = None,
+    **sampling: Any,
+) -> "GammFit":
+    """Fit a generalized additive mixed model.
+
+    Args:
+        formula: In R's syntax, such as "died ~ second + s(birthweight, k=20) + (1 | pair)".
+        data: Rows with a missing value in a used column are dropped and counted.
+        family: "gaussian", "binomial", "poisson", "quasibinomial" or "quasipoisson"; another
+            link is written "binomial(link=probit)".
+        method: "auto" is quadrature where the factor with most levels has one or two effects,
+            PQL for a quasi family, and otherwise Laplace. A Gaussian likelihood is always exact.
+        reml: Whether fixed effects are integrated out. Unset, it is true only if Gaussian.
+        weights: R's prior weights (trials, or precisions), as a column's name or as values.
+            They are never survey weights.
+        knots: For a smoothed covariate, the points that its basis is built from.
+        dispersion: Fixes PQL's dispersion, which is otherwise estimated.
+        prior, sampler, seed, sampling: For method="bayes"; see `pyimpl.gamm.bayes.fit_bayes`.
+
+    Raises:
+        InputError: If the formula, data or options cannot be fitted.
+
+    Warns:
+        FitWarning: For each of the fit's `diagnoses`.
+    """
+    bayesian = {"prior": prior, "sampler": sampler} | sampling
+    _check_options(method, reml, dispersion, bayesian)
+    model = build_model(formula, data, family=family, weights=weights, knots=knots)
+    if model.family.is_quasi and method not in ("auto", "pql"):
+        raise InputError(
+            f'The {model.family.name} family has no likelihood for method="{method}"; use '
+            'method="pql", or add a random intercept for each row to model overdispersion.'
+        )
+    if method == "bayes":
+        from pyimpl.gamm.bayes import fit_bayes
+
+        fit = fit_bayes(model, seed=seed, **bayesian)
+    else:
+        fit = results.assemble(model, estimate(model, method, reml=reml, dispersion=dispersion))
+    for diagnosis in fit.diagnoses:
+        warnings.warn(str(diagnosis), FitWarning, stacklevel=2)
+    return fit
+
+
+def choose_method(model: Model) -> str:
+    """What "auto" means for this model."""
+    if model.family.is_quasi:
+        return "pql"
+    if model.family.name != "gaussian" and quadrature.can_integrate(model):
+        return "quadrature"
+    return "laplace"
+
+
+def estimate(
+    model: Model, method: str = "auto", *, reml: bool | None = None, dispersion: float | None = None
+) -> Estimate:
+    """Run one of the likelihood-based estimators."""
+    chosen = choose_method(model) if method == "auto" else method
+    if dispersion is not None and chosen != "pql":
+        raise InputError(f'dispersion={dispersion!r} applies only to method="pql".')
+    try:
+        if model.family.name == "gaussian":
+            return linear.fit(model, reml=reml is not False, dispersion=dispersion)
+        if chosen == "pql":
+            return pql.fit(model, reml=bool(reml), dispersion=dispersion)
+        if chosen == "quadrature":
+            return quadrature.fit(model, reml=bool(reml))
+        found = laplace.fit(model, reml=bool(reml))
+    except np.linalg.LinAlgError as error:
+        raise DataError(
+            "The likelihood could not be computed for these data; look for extreme values in the "
+            "offset, weights and covariates, and for random effects that repeat each other."
+        ) from error
+    bias = diagnostics.laplace_bias(model) if method == "auto" else ()
+    return replace(found, diagnoses=found.diagnoses + bias)
+
+
+def _check_options(
+    method: str, reml: bool | None, dispersion: float | None, bayesian: Mapping[str, Any]
+) -> None:
+    if method not in METHODS:
+        raise InputError(f"The method {method!r} is not one of {', '.join(METHODS)}.")
+    if reml not in (None, True, False):
+        raise InputError(f"reml={reml!r} must be True or False.")
+    if dispersion is not None and not 0 < dispersion < np.inf:
+        raise InputError(f"dispersion={dispersion!r} must be a positive number.")
+    if "random" in bayesian:
+        raise InputError("Write random effects in the formula: random = ~1 | g becomes + (1 | g).")
+    likelihood = {"reml": reml, "dispersion": dispersion}
+    for name, value in (likelihood if method == "bayes" else bayesian).items():
+        if value is not None:
+            raise InputError(f'{name}= is not an option of method="{method}".')

@@ -1,0 +1,74 @@
+"""Products of small blocks, one block to a cluster: n rows, m clusters, `codes` (n,) in 0..m-1."""
+
+import math
+
+import numpy as np
+
+from pyimpl.arrays import Floats, Ints
+from pyimpl.compiled import kernel
+
+
+@kernel
+def gather(codes: Ints, clusters: int, left: Floats, right: Floats) -> Floats:
+    """Each cluster's left' right: (n, a), (n, b) -> (m, a, b)."""
+    sums = np.zeros((clusters, left.shape[1], right.shape[1]))
+    for a in range(left.shape[1]):
+        if right.shape[1] == 1:  # a vectorised loop of one step costs more than it does
+            for i in range(codes.size):
+                sums[codes[i], a, 0] += left[i, a] * right[i, 0]
+            continue
+        for i in range(codes.size):
+            cluster, weight = codes[i], left[i, a]
+            for b in range(right.shape[1]):
+                sums[cluster, a, b] += weight * right[i, b]
+    return sums
+
+
+@kernel
+def scatter(codes: Ints, blocks: Floats, rows: Floats) -> Floats:
+    """Each row times its own cluster's block: (m, a, b), (n, b) -> (n, a)."""
+    products = np.empty((codes.size, blocks.shape[1]))
+    for a in range(blocks.shape[1]):
+        if rows.shape[1] == 1:
+            for i in range(codes.size):
+                products[i, a] = blocks[codes[i], a, 0] * rows[i, 0]
+            continue
+        for i in range(codes.size):
+            cluster, total = codes[i], 0.0
+            for b in range(rows.shape[1]):
+                total += blocks[cluster, a, b] * rows[i, b]
+            products[i, a] = total
+    return products
+
+
+@kernel
+def multiply(left: Floats, right: Floats) -> Floats:
+    """Cluster by cluster, (m, a, k) times (m, k, b); NumPy would call BLAS m times."""
+    products = np.zeros((left.shape[0], left.shape[1], right.shape[2]))
+    for c in range(left.shape[0]):
+        for a in range(left.shape[1]):
+            for k in range(left.shape[2]):
+                weight = left[c, a, k]
+                for b in range(right.shape[2]):
+                    products[c, a, b] += weight * right[c, k, b]
+    return products
+
+
+@kernel
+def inverse_roots(blocks: Floats) -> Floats:
+    """For each block, the inverse of the lower Cholesky factor of I + block; (m, q, q)."""
+    size = blocks.shape[1]
+    inverses, root = np.zeros(blocks.shape), np.zeros((size, size))
+    for c in range(blocks.shape[0]):
+        for a in range(size):
+            for b in range(a + 1):
+                rest = blocks[c, a, b]
+                for k in range(b):
+                    rest -= root[a, k] * root[b, k]
+                root[a, b] = math.sqrt(1.0 + rest) if a == b else rest / root[b, b]
+            for b in range(a + 1):
+                rest = 1.0 if a == b else 0.0
+                for k in range(b, a):
+                    rest -= root[a, k] * inverses[c, k, b]
+                inverses[c, a, b] = rest / root[a, a]
+    return inverses

@@ -1,0 +1,213 @@
+"""The log-likelihood with one factor's effects integrated out, and its derivatives.
+
+Write s, h and t for a row's first three derivatives at a node, and E for the mean over the
+cluster's posterior. In the linear predictor, the score is E[s] and the curvature is
+diag(-E[h]) - Cov(s). Cov(s) is kept as B B', with few columns in the loadings B.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pyimpl.arrays import Bools, Floats, Ints
+from pyimpl.compiled import kernel
+from pyimpl.gamm.kernels.nodes import Rows, Table, tabulate_centred, tabulate_shared
+
+SCORE, CURVATURE, SENSITIVITY = range(3)
+# A direction with less of the first one's variance than this adds nothing to the curvature.
+_RANK_TOLERANCE = 1e-13
+
+
+class Rule(NamedTuple):
+    """Cluster c holds rows starts[c] to starts[c + 1], and tries `lattice` first if shared[c]."""
+
+    starts: Ints
+    shared: Bools
+    lattice: Floats
+    spacing: float
+    modes: Floats
+
+
+class Moments(NamedTuple):
+    """What a pass writes: the score (n,), then from CURVATURE on -E[h] (n,), B (n, r) and
+    `pull` (n, q) = E[s v], whose products with the effects' columns are the slopes in the root."""
+
+    score: Floats
+    weights: Floats
+    loadings: Floats
+    pull: Floats
+
+
+class Sensitivity(NamedTuple):
+    """How T = trace(P curvature) and the score move, for a fixed matrix P.
+
+    Attributes:
+        leverage: (n,) given, the diagonal of P.
+        loading_leverage: (n, r) given, P B within each cluster.
+        columns: (n, q) given, the effects' columns Z.
+        in_eta: (n,) written, dT/d(eta).
+        in_root: (q, q) added to, dT/d(root), where eta moves by Z root v.
+        score_in_root: (n, q, q) written, d(score)/d(root).
+    """
+
+    leverage: Floats
+    loading_leverage: Floats
+    columns: Floats
+    in_eta: Floats
+    in_root: Floats
+    score_in_root: Floats
+
+
+@kernel
+def _factor_covariance(
+    first: int, size: int, count: int, table: Table, out: Moments, rest: Floats, basis: Floats
+) -> int:
+    """Write s - E[s] as B `basis`, with rows of `basis` orthonormal under the posterior.
+
+    This is Gram-Schmidt on the rows, largest first. Returns the number of columns of B.
+    """
+    for i in range(size):
+        mean = out.score[first + i]
+        for k in range(count):
+            rest[i, k] = table.derivatives[0, i, k] - mean
+    negligible, limit = 1e-300, min(size, out.loadings.shape[1])
+    for rank in range(limit):
+        pivot, largest = 0, 0.0
+        for i in range(size):
+            variance = 0.0
+            for k in range(count):
+                variance += table.mass[k] * rest[i, k] * rest[i, k]
+            if variance > largest:
+                pivot, largest = i, variance
+        if largest <= negligible:
+            return rank
+        negligible = max(negligible, _RANK_TOLERANCE * largest)
+        inverse_sd = 1.0 / math.sqrt(largest)
+        for k in range(count):
+            basis[rank, k] = rest[pivot, k] * inverse_sd
+        for i in range(size):
+            loading = 0.0
+            for k in range(count):
+                loading += table.mass[k] * rest[i, k] * basis[rank, k]
+            for k in range(count):
+                rest[i, k] -= loading * basis[rank, k]
+            out.loadings[first + i, rank] = loading
+    return limit
+
+
+@kernel
+def _add_sensitivity(
+    first: int,
+    size: int,
+    count: int,
+    rank: int,
+    q: int,
+    table: Table,
+    moments: Moments,
+    out: Sensitivity,
+    mixed: Floats,
+    basis: Floats,
+    work: Floats,
+) -> None:
+    """One cluster's part of `Sensitivity`.
+
+    With c = s - E[s], T = -E[a] for a = sum_i P_ii h_i + c'P c. Moving row i's predictor at node k
+    changes both a and the posterior masses, and so changes T by
+    -mass_k ((a_k - E[a]) s_ik + P_ii t_ik + 2 (P c_k)_i h_ik).
+    """
+    mass, nodes, derivatives = table.mass, table.nodes, table.derivatives
+    for k in range(count):
+        work[0, k] = 0.0
+    for i in range(size):
+        leverage, mean = out.leverage[first + i], moments.score[first + i]
+        for k in range(count):
+            mixed[i, k] = 0.0
+        for r in range(rank):
+            weight = out.loading_leverage[first + i, r]
+            for k in range(count):
+                mixed[i, k] += weight * basis[r, k]
+        for k in range(count):
+            centred = derivatives[0, i, k] - mean
+            work[0, k] += leverage * derivatives[1, i, k] + centred * mixed[i, k]
+    mean_a = 0.0
+    for k in range(count):
+        mean_a += mass[k] * work[0, k]
+
+    for i in range(size):
+        leverage, total = out.leverage[first + i], 0.0
+        for k in range(count):
+            mixed[i, k] = -mass[k] * (
+                (work[0, k] - mean_a) * derivatives[0, i, k]
+                + leverage * derivatives[2, i, k]
+                + 2.0 * mixed[i, k] * derivatives[1, i, k]
+            )
+            total += mixed[i, k]
+        out.in_eta[first + i] = total
+
+    for a in range(q):
+        for k in range(count):
+            work[1, k] = 0.0
+        for i in range(size):
+            column = out.columns[first + i, a]
+            for k in range(count):
+                work[1, k] += column * derivatives[0, i, k]
+        for i in range(size):
+            column, mean = out.columns[first + i, a], moments.score[first + i]
+            for b in range(q):
+                trace = moved = 0.0
+                for k in range(count):
+                    trace += mixed[i, k] * nodes[b, k]
+                    shift = (derivatives[0, i, k] - mean) * work[1, k]
+                    moved += mass[k] * nodes[b, k] * (column * derivatives[1, i, k] + shift)
+                out.in_root[a, b] += column * trace
+                out.score_in_root[first + i, a, b] = moved
+
+
+@kernel
+def integrate_clusters(
+    rows: Rows, rule: Rule, table: Table, depth: int, out: Moments, sensitivity: Sensitivity
+) -> tuple[float, bool]:
+    """Sum the clusters' log-integrals, and write their derivatives down to `depth`.
+
+    Returns the sum, and whether the table had room for every cluster's nodes.
+    """
+    room = table.mass.size
+    rest = np.empty((table.derivatives.shape[1], room))
+    basis, work = np.empty((out.loadings.shape[1], room)), np.empty((2, room))
+    total = 0.0
+    for cluster in range(rule.starts.size - 1):
+        first = rule.starts[cluster]
+        size, count, value = rule.starts[cluster + 1] - first, 0, 0.0
+        if rule.shared[cluster]:
+            count, value = tabulate_shared(rows, first, size, rule.lattice, table)
+        if count == 0:
+            count, value = tabulate_centred(
+                rows, first, size, rule.spacing, rule.modes, cluster, table
+            )
+        if count <= 0:
+            return -math.inf, count == 0
+        total += value
+        for i in range(size):
+            score = 0.0
+            for k in range(count):
+                score += table.mass[k] * table.derivatives[0, i, k]
+            out.score[first + i] = score
+        if depth == SCORE:
+            continue
+        for i in range(size):
+            weight = 0.0
+            for k in range(count):
+                weight -= table.mass[k] * table.derivatives[1, i, k]
+            out.weights[first + i] = weight
+            for b in range(rows.q):
+                pull = 0.0
+                for k in range(count):
+                    pull += table.mass[k] * table.derivatives[0, i, k] * table.nodes[b, k]
+                out.pull[first + i, b] = pull
+        rank = _factor_covariance(first, size, count, table, out, rest, basis)
+        if depth == SENSITIVITY:
+            _add_sensitivity(
+                first, size, count, rank, rows.q, table, out, sensitivity, rest, basis, work
+            )
+    return total, True

@@ -39,6 +39,7 @@ class ContaminatedNormal:
     upper_bins: int
     llf: float
     converged: bool
+    bin_width: float
     histogram: Histogram
 
     @property
@@ -108,17 +109,21 @@ def fit_contaminated_normal(
     sample = build_sample(
         values, weights=weights, bounds=bounds, missing=missing, keep_outliers=keep_outliers
     )
-    return min(BinnedLikelihood(sample, bin_width).fits(), key=lambda fit: fit.bic)
+    return BinnedLikelihood(sample, bin_width).best_fit()
 
 
 class BinnedLikelihood:
     """Σ nᵦ log(πᵦ) without the multinomial coefficient. The end bins reach to the bounds."""
 
     def __init__(self, sample: Sample, bin_width: float | None) -> None:
-        edges = _edges(sample, _round_width(sample) if bin_width is None else bin_width)
+        self._width = _round_width(sample) if bin_width is None else bin_width
+        edges = _edges(sample, self._width)
         self.histogram = Histogram(sample.name, edges, sample.count_between(edges), sample.dropped)
         self._sample = sample
         self._limits = np.concatenate([sample.bounds[:1], edges[1:-1], sample.bounds[1:]])
+
+    def best_fit(self) -> ContaminatedNormal:
+        return min(self.fits(), key=lambda fit: fit.bic)
 
     def fits(self) -> list[ContaminatedNormal]:
         """A fit for every L and U that leave the fullest bin and its neighbours clean."""
@@ -142,7 +147,7 @@ class BinnedLikelihood:
         free[lower_bins : len(counts) - upper_bins] = False
         centres, clean = self.histogram.centres, counts * ~free
         mean = np.average(centres, weights=clean)
-        variance = np.average((centres - mean) ** 2, weights=clean) + np.diff(centres)[0] ** 2
+        variance = np.average((centres - mean) ** 2, weights=clean) + self._width**2
         at = np.array([np.log(sample.n), mean, np.log(variance) / 2])
         value, expected, scores = self._profile(at, free)
         converged = False
@@ -167,6 +172,7 @@ class BinnedLikelihood:
             upper_bins,
             self.log_likelihood(mean, sd, residual),
             converged,
+            self._width,
             self.histogram,
         )
 

@@ -45,4 +45,4 @@ def histogram_of(sample: Sample) -> Histogram:
 
 
 def _roughness(counts: Floats) -> float:
-    return float(np.mean(np.convolve(np.sqrt(counts), [1, -2, 1], "valid") ** 2))
+    return float(np.mean(np.convolve(np.sqrt(counts), [1, -2, 1], "valid") ** 4))

@@ -24,7 +24,7 @@ class Stage(NamedTuple):
     tolerance: float
 
 
-ROUGH = Stage(width=0.5, em_steps=5, newton_steps=60, tolerance=3e-3)
+ROUGH = Stage(width=0.5, em_steps=3, newton_steps=60, tolerance=3e-3)
 FINE = Stage(width=0.05, em_steps=0, newton_steps=300, tolerance=1e-7)
 EXACT = Stage(width=0.0, em_steps=0, newton_steps=500, tolerance=1e-10)
 

@@ -28,9 +28,9 @@ def plot_selection(selection: MixtureSelection) -> Figure:
     density, criteria = figure.subplots(1, 2, width_ratios=(7, 4))
     _draw_mixture(density, selection.best, selection.best.histogram)
     table = selection.table
-    for name, colour, marker in zip(selection.orders, COLOURS, "os^", strict=False):
+    for name, colour, style in zip(selection.orders, COLOURS, ("o-", "x--", "^:"), strict=False):
         excess = table[name] - table[name].min()
-        criteria.plot(excess, color=colour, marker=marker, fillstyle="none", label=name.upper())
+        criteria.plot(excess, style, color=colour, fillstyle="none", label=name.upper())
     criteria.set_yscale("symlog", linthresh=10)
     criteria.set(xticks=table.index, ylabel="Criterion above its smallest value", ylim=(-1, None))
     criteria.set_xlabel("Components")

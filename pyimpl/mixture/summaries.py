@@ -103,7 +103,7 @@ def of_contaminated(fit: "ContaminatedNormal") -> str:
     shares, (lower, upper) = fit.proportions, fit.thresholds
     digits = _decimals(fit.predominant)
     lines = [
-        f"Contaminated normal, {len(fit.residual)} bins of {np.diff(fit.histogram.edges).max():g}",
+        f"Contaminated normal, {len(fit.residual)} bins of {fit.bin_width:g}",
         f"  predominant     {shares['predominant']:8.3%}  "
         f"mean {fit.mean:.{digits}f}, SD {fit.sd:.{digits}f}",
     ]

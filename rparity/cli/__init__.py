@@ -12,6 +12,8 @@ from rparity.status import Status
 
 from .audit import audit
 from .doctor import doctor
+from .gamm import gamm
+from .mixture import mixture
 from .record import record
 
 # Plain help spares the import of Rich, and a plain traceback shows no row of anyone's data.
@@ -24,6 +26,8 @@ app = typer.Typer(
 app.command()(audit)
 app.command()(record)
 app.command()(doctor)
+app.command()(gamm)
+app.command()(mixture)
 
 
 def _print_version(wanted: bool) -> None:

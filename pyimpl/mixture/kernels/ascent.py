@@ -41,9 +41,10 @@ def climb(
     new_gradient, new_information = np.empty(size), np.empty((size, size))
     theta = gridded = _moved(start, step)
     x, w = grid_for(points, counts, theta, width) if width > 0 else (points, counts)
-    for _ in range(em_steps):
+    # Means and SDs take turns (ECM), as in mixtools, so that one start leads both to one optimum.
+    for turn in range(2 * em_steps):
         evaluate(x, w, lower, upper, theta, gradient, skip)
-        theta = _em_step(theta, gradient, n, lower, upper)
+        theta = _em_step(theta, gradient, n, lower, upper, turn % 2 == 0, turn % 2 == 1)
     value = evaluate(x, w, lower, upper, theta, gradient, information)
     damping = 0.01 if em_steps else LEAST_DAMPING
     quiet = 0
@@ -66,7 +67,7 @@ def climb(
         new_value = evaluate(x, w, lower, upper, trial, new_gradient, new_information)
         if new_value - value < 0.5 * promised:
             # The ridges are curved. An EM step drops a straight step back on to the crest.
-            trial = _em_step(trial, new_gradient, n, lower, upper)
+            trial = _em_step(trial, new_gradient, n, lower, upper, True, True)
             new_value = evaluate(x, w, lower, upper, trial, new_gradient, new_information)
         gain = new_value - value + 1e-14 * abs(value)  # rounding must not reject a last step
         if gain > 0:
@@ -96,15 +97,17 @@ def _moved(theta: Floats, step: Floats) -> Floats:
 
 
 @kernel
-def _em_step(theta: Floats, gradient: Floats, n: float, lower: float, upper: float) -> Floats:
+def _em_step(
+    theta: Floats, gradient: Floats, n: float, lower: float, upper: float, means: bool, sds: bool
+) -> Floats:
     """EM's update, read off the gradient. Values beyond the bounds count as missing data."""
     step = np.empty(theta.size)
     for j in range(len(theta)):
         expected = n * math.exp(theta[j, 0])
         members = max(expected + gradient[3 * j], 1e-9 * expected)
         complete = members / truncated_moments(theta[j, 1], math.exp(theta[j, 2]), lower, upper)[0]
-        shift = gradient[3 * j + 1] / complete
-        variance = 1 + gradient[3 * j + 2] / complete - shift * shift
+        shift = gradient[3 * j + 1] / complete if means else 0.0
+        variance = 1 + gradient[3 * j + 2] / complete - shift * shift if sds else 1.0
         step[3 * j] = math.log(members / expected)
         step[3 * j + 1] = shift
         step[3 * j + 2] = 0.5 * math.log(max(variance, 1e-4))

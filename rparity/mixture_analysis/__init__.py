@@ -1,0 +1,1 @@
+"""What `rparity mixture` computes, prints and writes."""

@@ -61,7 +61,9 @@ build_design <- function(data, model) {
   design$offset <- if (is.null(model.offset(frame))) 0 * rows else c(model.offset(frame))[rows]
   design$levels <- lapply(covariates, function(value) levels_of(used_rows(value, rows)))
   design$parametric <- model_columns(frame, rows)
-  design$splines <- Map(spline_term, model$smooths, seq_along(model$smooths), list(data), list(rows))
+  design$splines <- lapply(seq_along(model$smooths), function(number) {
+    spline_term(model$smooths[[number]], number, data, rows)
+  })
   design$smooths <- unlist(lapply(design$splines, build_smooths), recursive = FALSE)
   design$random <- Map(random_term, model$random, groupings, list(data), list(rows))
   lay_out(without_aliased(design))
@@ -117,7 +119,8 @@ random_term <- function(term, grouping, data, rows) {
   # Codes, since pasted labels can make two clusters one.
   codes <- lapply(grouping, function(value) match(value, unique(value))[rows])
   frame <- model_frame(call("~", as_expression(term$effects)), data)
-  list(factor = factor(as.integer(factor(do.call(paste, codes)))), columns = model_columns(frame, rows))
+  clusters <- as.integer(factor(do.call(paste, codes)))
+  list(factor = factor(clusters), columns = model_columns(frame, rows))
 }
 
 # Later columns go first, as in lm() and lme4.

@@ -108,7 +108,7 @@ def _smooth(
     """
     theirs = np.vstack([recorded["values"], recorded["curve"]])
     on_grid = smooth.evaluate(curve_grid(smooth))
-    ours = np.vstack([_sketch(columns, rows, len(recorded["values"])), on_grid])
+    ours = np.vstack([sketch(columns, rows, len(recorded["values"])), on_grid])
     norms = np.linalg.norm(ours, axis=0) + np.finfo(float).tiny
     change = np.linalg.lstsq(ours / norms, theirs)[0] / norms[:, None]
     misfit = np.linalg.norm(ours @ change - theirs, axis=0) / np.linalg.norm(theirs, axis=0)
@@ -123,10 +123,10 @@ def _smooth(
 def _sketched(layer: Layer, name: str, columns: Floats, recorded: Record, rows: Ints) -> Quantity:
     theirs = np.array(recorded["values"])
     scale = np.broadcast_to(recorded["norms"], theirs.shape)
-    return Quantity(layer, name, _sketch(columns, rows, len(theirs)), theirs, "columns", scale)
+    return Quantity(layer, name, sketch(columns, rows, len(theirs)), theirs, "columns", scale)
 
 
-def _sketch(columns: ArrayLike, rows: Ints, size: int) -> Floats:
+def sketch(columns: ArrayLike, rows: Ints, size: int) -> Floats:
     """The same `size` pseudo-random combinations of the rows that R recorded."""
     mixing = np.cos(np.outer(rows.astype(float) ** 2, np.sqrt(np.arange(size) + 1.5)))
     return mixing.T @ columns

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype
 
 Node = dict[str, Any] | None
 
@@ -64,10 +64,11 @@ def _array(array: np.ndarray) -> Node:
 def _column(column: pd.Series) -> Node:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _factor(column.array)
-    if is_bool_dtype(column) or infer_dtype(column) == "boolean":
+    held = infer_dtype(column)
+    if held == "boolean":
         values = [None if pd.isna(item) else bool(item) for item in column]
         return {"type": "logical", "values": values}
-    if is_numeric_dtype(column):
+    if held in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
         return {"type": "double", "values": column.to_numpy(float, na_value=np.nan).tolist()}
     return _factor(pd.Categorical(column))
 

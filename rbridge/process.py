@@ -15,6 +15,7 @@ from .errors import RError
 from .launch import Launch
 
 _START_SECONDS = 120
+_ADVICE = "`rparity doctor` says how to mend it."
 
 
 class WorkerProcess:
@@ -24,16 +25,20 @@ class WorkerProcess:
         # R's own temporary files go here too, since a killed R cannot remove them.
         self._scratch = tempfile.TemporaryDirectory(prefix="rparity-", ignore_cleanup_errors=True)
         self._log = Path(self._scratch.name) / "output"
-        with self._log.open("wb") as log:
-            self._process = subprocess.Popen(
-                launch.command,
-                env={**launch.variables, "TMPDIR": self._scratch.name},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                encoding="utf-8",
-                start_new_session=True,
-            )
+        try:
+            with self._log.open("wb") as log:
+                self._process = subprocess.Popen(
+                    launch.command,
+                    env={**launch.variables, "TMPDIR": self._scratch.name},
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    encoding="utf-8",
+                    start_new_session=True,
+                )
+        except OSError as error:
+            self._scratch.cleanup()
+            raise RError(f"R did not start ({error}); {_ADVICE}") from None
         self._replies: queue.Queue[str] = queue.Queue()
         threading.Thread(target=self._listen, daemon=True).start()
         try:
@@ -88,4 +93,4 @@ class WorkerProcess:
         if not quote_output:  # Once R has had data, what it printed may hold rows.
             return f"R ended before it answered ({how})."
         last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-        return f"R did not start ({how}: {last_words}); `rparity doctor` says how to mend it."
+        return f"R did not start ({how}: {last_words}); {_ADVICE}"

@@ -22,6 +22,7 @@ from rbridge.session import DEFAULT_TIME_LIMIT
 from . import comparisons, fixtures
 from .comparison import Kind
 from .storage import check_version, digest
+from .tables import read_table
 
 VERSION = 1
 BUNDLED = Path(fixtures.__file__).parent / "cases"
@@ -124,7 +125,9 @@ def load_case(path: Path) -> Case:
     data = document.pop("data")
     _check_keys(data, _DATA_KEYS, ["file"], f"[data] of '{path}'")
     del document["version"]
-    table = _read_table(path.parent / data["file"], data.get("factors", []))
+    factors = data.get("factors", [])
+    table = read_table(path.parent / data["file"], labels=factors).reset_index(drop=True)
+    table = table.astype(dict.fromkeys(factors, "category"))
     case = Case(path.stem, table=table, credit=data.get("credit", ""), path=path, **document)
     if case.pace not in PACES:
         raise InputError(f"'{path}' has pace = '{case.pace}'; use one of {', '.join(PACES)}.")
@@ -147,11 +150,3 @@ def _check_keys(
     for key in required:
         if key not in table:
             raise InputError(f"{where} lacks '{key}'; add it.")
-
-
-def _read_table(path: Path, factors: list[str]) -> pd.DataFrame:
-    table = pd.read_csv(path, float_precision="round_trip")
-    for name in factors:
-        if name not in table:
-            raise InputError(f"'{path}' has no column '{name}'; correct `factors` in the case.")
-    return table.astype(dict.fromkeys(factors, "category"))

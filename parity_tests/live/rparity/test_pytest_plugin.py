@@ -1,0 +1,78 @@
+"""The plugin, as a user's own project meets it."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from rbridge import managed
+from rparity.cli import main
+
+pytestmark = pytest.mark.live
+
+# pytester moves HOME, and R would be installed again there.
+CACHE = managed.location().parent
+
+
+@pytest.fixture
+def run(pytester, write_case, monkeypatch):
+    # In this process, so that the toy kind is known; but its modules must outlive the inner run.
+    import rparity.report.page
+    import rparity.testing  # noqa: F401
+
+    monkeypatch.setenv("RPARITY_HOME", str(CACHE))
+    Path("pytest.ini").write_text("[pytest]\nrparity_cases = cases\n")
+    return lambda *options: pytester.runpytest_inprocess(Path.cwd(), *options)
+
+
+def test_case_files_are_tests_and_the_pace_decides_which_go_live(run, write_case):
+    write_case("brisk", head='pace = "quick"')
+    write_case("short", "stop early")
+    run().assert_outcomes(failed=2)
+    assert main(["record", "cases"]) == 0
+    run().assert_outcomes(passed=2)
+    run("--rparity-live=routine", "-m", "live").assert_outcomes(passed=2, deselected=2)
+
+    result = run("--rparity-live=quick", "--rparity-strict", "--rparity-out=out")
+    result.assert_outcomes(passed=2, failed=1)
+    result.stdout.fnmatch_lines(["*optimum: coefficients*explained by short-of-the-line*"])
+    cases = json.loads(Path("out/audit.json").read_text())["cases"]
+    assert [(case["name"], case["r"]["live"]) for case in cases] == [
+        ("brisk", True),
+        ("short", False),
+    ]
+
+
+def test_a_failed_reference_fails_the_test(run, write_case):
+    write_case("broken", "missing")
+    result = run("--rparity-live=routine", "-m", "live")
+    result.assert_outcomes(failed=1, deselected=1)
+    result.stdout.fnmatch_lines(["*reference-failed*notInstalledAnywhere*"])
+
+
+def test_a_skipped_live_test_is_an_error_only_in_ci(run, monkeypatch):
+    Path("test_skips.py").write_text(
+        "import pytest\n"
+        "@pytest.mark.live\n@pytest.mark.skip\ndef test_marked(): pass\n"
+        "def test_with_r(r_session): pytest.skip()\n"
+        "def test_unrelated(): pytest.skip()\n"
+    )
+    monkeypatch.delenv("CI", raising=False)
+    run().assert_outcomes(skipped=3)
+    monkeypatch.setenv("CI", "true")
+    run().assert_outcomes(skipped=1, failed=1, errors=1)
+
+
+def test_the_assert_parity_fixture_keeps_its_golden_file_beside_the_test(run):
+    Path("mean.R").write_text("average <- function(data) list(mean = mean(data$x))")
+    Path("test_mean.py").write_text(
+        "import pandas as pd\n"
+        "def test_mean(assert_parity):\n"
+        "    assert_parity(lambda data: {'mean': data.x.mean()}, 'mean.R', 'average',\n"
+        "                  pd.read_csv('line.csv'), tolerances={'mean': 'objective'})\n"
+    )
+    run().assert_outcomes(failed=1)
+    run("--rparity-record").assert_outcomes(passed=1)
+    run("--rparity-out=out").assert_outcomes(passed=1)
+    assert Path("golden/test_mean-test_mean.json").exists()
+    assert "test_mean-test_mean" in Path("out/report.html").read_text()

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pyimpl.errors import FormulaError, InputError
@@ -87,5 +87,6 @@ def test_a_design_is_finite_and_its_saved_blueprint_rebuilds_it(formula):
 
 @seeded
 @given(st.lists(st.floats(), min_size=6, max_size=12), st.sampled_from(["tp", "cr", "cc"]))
+@example([0, 5e-324, 1, 2, 3, 4], "tp")
 def test_any_covariate_gives_a_basis_or_a_sentence(x, basis):
     check_design(f'y ~ s(x, k=5, bs="{basis}")', pd.DataFrame({"x": x, "y": 1.0}))

@@ -69,6 +69,8 @@ def _scale_as_mgcv(
         rows = spline.evaluate(distinct[block])
         means += shares[block] @ rows
         squares += shares[block] @ rows**2
+    if not np.isfinite(squares).all():  # a compiled kernel overflows without raising
+        raise FloatingPointError("two knots are too close to divide by their gap")
     scales = squares**-0.5 if standardise else np.ones(spline.size)
     largest_row = max((np.abs(spline.evaluate(distinct[b])) @ scales).max() for b in blocks)
     penalty = spline.roughness() * np.outer(scales, scales)

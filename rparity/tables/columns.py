@@ -18,6 +18,7 @@ MISSING = frozenset({"", "NA", "NaN", "nan", "."})
 NUMERIC_SHARE = 0.95
 # More distinct numbers than this, and than there are words, are measurements rather than codes.
 MAX_CODES = 20
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\([0-9]+[.,][0-9]+\)|[0-9]+[.,][0-9]+-")
 _TRUTHS = {"true": True, "false": False}
 # How a spreadsheet saves a long identifier, having thrown its last digits away.
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+(?:E\+1[1-4]|[eE]\+(?:1[5-9]|2[0-9]))")
@@ -140,6 +141,8 @@ class Converter:
         numeric = list(map(looks_numeric, words.texts))
         share = np.average(numeric, weights=words.counts)
         measured = sum(numeric) > max(MAX_CODES, len(numeric) / 2) and not role.identifier
+        if share >= 0.5 and _ACCOUNTANTS_NEGATIVE.fullmatch(stray):
+            raise DataError(f"{words.locate(stray)}; write a negative number with a leading minus.")
         if share >= NUMERIC_SHARE or measured:
             remedy = (
                 "write every number with the same decimal mark, and set --decimal to it"

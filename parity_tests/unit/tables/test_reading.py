@@ -108,8 +108,9 @@ def test_floats_are_read_exactly(save):
         ("a;b\n1,5;1\n2,5;1\n3.5;2\n", "'3.5' in row 4, among numbers"),
         ("t\n\na,b\n" + "1,2\n" * 19 + "n/a,2\n", "Column 'a' has 'n/a' in row 23, among numbers"),
         ("a\n" + "".join(f"{j}\n#N/A\n" for j in range(30)), "'#N/A' in row 3, among numbers"),
+        ("a,b\n1.5,1\n(0.5),2\n", "leading minus"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_faulty_or_ambiguous_file_gets_a_sentence(save, text, message):
     with pytest.raises(InputError, match=re.escape(message)):

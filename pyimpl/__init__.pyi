@@ -3,6 +3,12 @@ from .errors import Diagnosis as Diagnosis
 from .errors import FitWarning as FitWarning
 from .errors import FormulaError as FormulaError
 from .errors import InputError as InputError
+from .gamm.bayes.fit import pymc_model as pymc_model
+from .gamm.bayes.priors import HalfCauchy as HalfCauchy
+from .gamm.bayes.priors import InverseGamma as InverseGamma
+from .gamm.bayes.priors import Priors as Priors
+from .gamm.bayes.priors import Uniform as Uniform
+from .gamm.bayes.sensitivity import prior_sensitivity as prior_sensitivity
 from .gamm.results import GammFit as GammFit
 from .mixture.bootstrap import bootstrap_mixture_order as bootstrap_mixture_order
 from .mixture.contaminated import fit_contaminated_normal as fit_contaminated_normal

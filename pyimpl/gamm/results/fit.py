@@ -19,6 +19,7 @@ from pyimpl.gamm.families import Family
 from pyimpl.gamm.model import Model
 from pyimpl.gamm.results import curves, labels
 from pyimpl.gamm.results.contrasts import Contrasts, contrast_rows
+from pyimpl.gamm.results.draws import Draws
 from pyimpl.gamm.results.gaussian import Gaussian
 from pyimpl.gamm.results.prediction import Scale, check_choice, predictions
 from pyimpl.gamm.results.smooth_test import smooth_tests
@@ -28,6 +29,8 @@ from pyimpl.gamm.results.uncertainty import Kind, Uncertainty
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from pyimpl.gamm.bayes.posterior import Posterior
 
 Residual = Literal["deviance", "pearson", "response"]
 _RATIOS = {"logit": "odds_ratio", "log": "rate_ratio", "cloglog": "hazard_ratio"}
@@ -284,6 +287,15 @@ class GammFit:
             return None
         count = self.blueprint.n_fixed + len(self.variances) + len(self.correlations)
         return 2 * (count - self.llf)
+
+    @property
+    def posterior(self) -> "Posterior":
+        """A Bayesian fit's draws: by name, in ArviZ's form, and as plots."""
+        from pyimpl.gamm.bayes.posterior import Posterior
+
+        if not isinstance(self.uncertainty, Draws):
+            raise InputError(f'A fit by {self.method!r} has no draws; use method="bayes".')
+        return Posterior(self.blueprint, self.uncertainty)
 
     def summary(self) -> Summary:
         return summarise(self)

@@ -27,30 +27,30 @@ def plot_fits(
     smooths = {smooth.label: smooth for fit in fits.values() for smooth in fit.blueprint.smooths}
     level = f"{100 * (1 - alpha):g}%"
     if not smooths:
-        figure = _figure(6.4, 1.6 + 0.3 * sum(len(fit.params) for fit in fits.values()))
+        figure = new_figure(6.4, 1.6 + 0.3 * sum(len(fit.params) for fit in fits.values()))
         _draw_coefficients(figure.add_subplot(), fits, alpha)
         title = f"Coefficients with {level} intervals"
     else:
         across = min(len(smooths), _PANELS_ACROSS)
         down = math.ceil(len(smooths) / across)
-        figure = _figure(1 + 4.2 * across, 0.6 + 3.3 * down)
+        figure = new_figure(1 + 4.2 * across, 0.6 + 3.3 * down)
         for place, smooth in enumerate(smooths.values(), start=1):
             _draw_curves(figure.add_subplot(down, across, place), smooth, fits, alpha, simultaneous)
         title = f"Smooths with {level} {'simultaneous' if simultaneous else 'pointwise'} bands"
     if failed := [name for name, fit in fits.items() if not fit.converged]:
         title += f"\nNot converged: {', '.join(failed)}"
-    figure.suptitle(_literal(title), fontsize="medium")
+    figure.suptitle(literal(title), fontsize="medium")
     entries = {}
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
         entries |= {artist.get_gid(): artist for artist in axes.lines if artist.get_gid()}
     if len(fits) > 1:
-        names = [_literal(str(name)) for name in entries]
+        names = [literal(str(name)) for name in entries]
         figure.legend(entries.values(), names, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
-def _figure(width: float, height: float) -> Figure:
+def new_figure(width: float, height: float) -> Figure:
     """Through pyplot only if the caller has imported it, so that `plt.show()` then works."""
     make = getattr(sys.modules.get("matplotlib.pyplot"), "figure", Figure)
     return make(figsize=(width, height), layout="constrained")
@@ -69,8 +69,8 @@ def _draw_curves(
         axes.fill_between(x, curve["lower"], curve["upper"], color=colour, alpha=shade, linewidth=0)
         axes.plot(x, curve["estimate"], color=colour, linestyle=dashes, gid=name)
         edf = f", edf {fit.edf[smooth.label]:.1f}" if len(fits) == 1 else ""
-        axes.set_title(_literal(smooth.label + edf), fontsize="medium")
-        axes.set(xlabel=_literal(smooth.covariate), ylabel=_effect_label(fit))
+        axes.set_title(literal(smooth.label + edf), fontsize="medium")
+        axes.set(xlabel=literal(smooth.covariate), ylabel=_effect_label(fit))
 
 
 def _draw_coefficients(axes: Axes, fits: Mapping[str, GammFit], alpha: float) -> None:
@@ -83,14 +83,14 @@ def _draw_coefficients(axes: Axes, fits: Mapping[str, GammFit], alpha: float) ->
         axes.hlines(places, table["lower"], table["upper"], color=colour)
         axes.plot(table["estimate"], places, "o", color=colour, gid=name)
         axes.set_xlabel(_effect_label(fit))
-    axes.set_yticks(range(len(names)), [_literal(name) for name in names])
+    axes.set_yticks(range(len(names)), [literal(name) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def _effect_label(fit: GammFit) -> str:
-    return _literal(f"Effect on {_UNITS.get(fit.family.link, fit.blueprint.response_name)}")
+    return literal(f"Effect on {_UNITS.get(fit.family.link, fit.blueprint.response_name)}")
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Matplotlib reads text between dollar signs as mathematics."""
     return text.replace("$", r"\$")

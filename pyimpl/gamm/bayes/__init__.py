@@ -1,0 +1,5 @@
+"""Bayesian GAMMs: the priors of the twin paper, a native sampler, and the same model in PyMC."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

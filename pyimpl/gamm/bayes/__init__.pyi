@@ -1,0 +1,1 @@
+from .fit import fit_bayes as fit_bayes

@@ -1,0 +1,53 @@
+"""Have the chains mixed, and how large is the Monte Carlo error? The estimates are ArviZ's."""
+
+import numpy as np
+import pandas as pd
+
+from pyimpl.arrays import Floats
+
+MAX_R_HAT = 1.01
+MIN_EFFECTIVE_DRAWS = 400
+QUANTILES = {"median": 0.5, "2.5%": 0.025, "97.5%": 0.975}
+
+
+def mixing(draws: Floats) -> pd.DataFrame:
+    """Rank-normalised split R-hat, and bulk and tail effective sizes, of (chains, draws, m)."""
+    from arviz_stats.base import array_stats
+
+    series = np.moveaxis(draws, -1, 0)
+    # A lone chain is judged by its quarters.
+    half = series.shape[-1] // 2
+    several = series if len(draws) > 1 else series[..., : 2 * half].reshape(-1, 2, half)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return pd.DataFrame(
+            {
+                "r_hat": array_stats.rhat(several),
+                "ess_bulk": array_stats.ess(series, method="bulk"),
+                "ess_tail": array_stats.ess(series, method="tail", prob=0.05),
+            }
+        )
+
+
+def least_effective_draws(table: pd.DataFrame) -> float:
+    return float(table[["ess_bulk", "ess_tail"]].to_numpy().min())
+
+
+def has_mixed(table: pd.DataFrame, effective_draws: float = MIN_EFFECTIVE_DRAWS) -> bool:
+    """An R-hat that is not a number, as of chains that never moved, fails."""
+    return bool(
+        (table["r_hat"] < MAX_R_HAT).all() and least_effective_draws(table) > effective_draws
+    )
+
+
+def summarise(draws: Floats) -> pd.DataFrame:
+    """The median, limits and SD of (chains, draws, m), each with its error `mcse NAME`."""
+    from arviz_stats.base import array_stats
+
+    series = np.moveaxis(draws, -1, 0)
+    table = {}
+    for name, level in QUANTILES.items():
+        table[name] = np.quantile(series, level, axis=(1, 2))
+        table[f"mcse {name}"] = array_stats.mcse(series, method="quantile", prob=level)
+    table["sd"] = series.std(axis=(1, 2), ddof=1)
+    table["mcse sd"] = array_stats.mcse(series, method="sd")
+    return pd.DataFrame(table)

@@ -1,0 +1,134 @@
+"""One Markov chain over the variance parameters and the whitened coefficients."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pyimpl.arrays import Floats
+from pyimpl.gamm.bayes.native.proposal import Proposal
+from pyimpl.gamm.bayes.native.surrogate import Surrogate, Whitening
+from pyimpl.gamm.bayes.native.target import Target
+
+_PATH_ACCEPTANCE = 0.6
+_JUMP_ACCEPTANCE = 0.3
+_TUNING_RATE = 0.15
+_MOST_STEPS = 16
+_FINEST = 512.0
+# Now and then a move is far more cautious than the tuned one, to get in and out of tight corners.
+_CAUTIOUS_SHARE = 0.05
+_CAUTION = 5.0
+
+
+class State(NamedTuple):
+    """`force` is the gradient in z of the log density, less that of a standard normal."""
+
+    whitening: Whitening
+    whitened: Floats
+    coefficients: Floats
+    score: Floats
+    force: Floats
+    log_density: float
+
+
+class Stretch(NamedTuple):
+    """Successive draws, one to a row, with the log-likelihood's score at each."""
+
+    points: Floats
+    coefficients: Floats
+    scores: Floats
+
+
+class Chain:
+    """Alternates two Metropolis-Hastings moves, each of which keeps the posterior.
+
+    One changes the variances while the whitened coefficients stay fixed, so that the coefficients
+    follow them. The other is a Hamiltonian path in the whitened coefficients.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        surrogate: Surrogate,
+        proposal: Proposal,
+        whitening: Whitening,
+        random: np.random.Generator,
+    ) -> None:
+        self._target = target
+        self._surrogate, self._proposal, self._random = surrogate, proposal, random
+        self._fineness, self._reach = 2.0, 0.5
+        self._state = self._evaluate(whitening, whitening.whitened(surrogate.centre))
+
+    def retune(self, surrogate: Surrogate, proposal: Proposal) -> None:
+        """Stay at the same parameters, under another whitening."""
+        self._proposal = proposal
+        if whitening := surrogate.whitening(self._state.whitening.point):
+            self._surrogate = surrogate
+            self._state = self._evaluate(whitening, whitening.whitened(self._state.coefficients))
+
+    def advance(self, count: int, thin: int = 1, *, tuning: bool = False) -> Stretch:
+        """`count` draws. While `tuning`, the moves adapt, and the draws are not for inference."""
+        size, width = len(self._state.whitening.point), len(self._state.coefficients)
+        stretch = Stretch(np.empty((count, size)), *np.empty((2, count, width)))
+        with np.errstate(all="ignore"):  # A wild proposal may overflow; it is then rejected.
+            for i in range(count):
+                for _ in range(thin):
+                    self._iterate(_TUNING_RATE * tuning)
+                stretch.points[i] = self._state.whitening.point
+                stretch.coefficients[i] = self._state.coefficients
+                stretch.scores[i] = self._state.score
+        return stretch
+
+    def _iterate(self, rate: float) -> None:
+        caution = _CAUTION if self._random.random() < _CAUTIOUS_SHARE else 1.0
+        accepted = self._follow_path(self._fineness * caution)
+        self._fineness *= math.exp(rate * (_PATH_ACCEPTANCE - accepted))
+        self._fineness = min(max(self._fineness, 1.0), _FINEST)
+        if len(self._state.whitening.point):
+            accepted = self._jump(self._reach / caution)
+            self._reach = min(self._reach * math.exp(rate * (accepted - _JUMP_ACCEPTANCE)), 1.0)
+
+    def _jump(self, reach: float) -> float:
+        state = self._state
+        point, log_hastings = self._proposal.propose(state.whitening.point, reach, self._random)
+        whitening = self._surrogate.whitening(point)
+        if whitening is None:
+            return 0.0
+        return self._decide(self._evaluate(whitening, state.whitened), log_hastings)
+
+    def _follow_path(self, fineness: float) -> float:
+        """A quarter turn of the standard normal's own dynamics, in about `fineness` steps.
+
+        Each step turns exactly, between two kicks by the rest of the posterior. A Gaussian
+        posterior thus gives an independent draw from one evaluation. The kick's size makes a step
+        exact under a constant force too.
+        """
+        steps = int(fineness + self._random.random())
+        angle = math.pi / 2 / steps
+        cosine, sine, kick = math.cos(angle), math.sin(angle), math.tan(angle / 2)
+        state = self._state
+        momentum = self._random.standard_normal(len(state.whitened))
+        energy = momentum @ momentum
+        for _ in range(min(steps, _MOST_STEPS)):
+            position, momentum = state.whitened, momentum + kick * state.force
+            state = self._evaluate(state.whitening, cosine * position + sine * momentum)
+            if not math.isfinite(state.log_density):
+                return 0.0
+            momentum = cosine * momentum - sine * position + kick * state.force
+        return self._decide(state, (energy - momentum @ momentum) / 2)
+
+    def _decide(self, proposed: State, log_correction: float) -> float:
+        """Accept or reject, and return the chance of acceptance."""
+        log_ratio = proposed.log_density - self._state.log_density + log_correction
+        chance = 0.0 if math.isnan(log_ratio) else math.exp(min(log_ratio, 0.0))
+        if self._random.random() < chance:
+            self._state = proposed
+        return chance
+
+    def _evaluate(self, whitening: Whitening, whitened: Floats) -> State:
+        coefficients = whitening.coefficients(whitened)
+        value, score = self._target.log_likelihood(whitening.point, coefficients)
+        shrinkage = whitening.prior_precision @ coefficients
+        force = whitening.pull_back(score - shrinkage) + whitened
+        log_density = value - (coefficients @ shrinkage) / 2 + whitening.log_constant
+        return State(whitening, whitened, coefficients, score, force, log_density)

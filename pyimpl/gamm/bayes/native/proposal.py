@@ -1,0 +1,80 @@
+"""Proposals for the variance parameters, from a heavy-tailed likeness of their posterior."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from pyimpl.arrays import Floats
+
+_DEGREES = 8
+_LEVELS = np.array([0.01, 0.04, 0.12, 0.28, 0.5, 0.72, 0.88, 0.96, 0.99])
+_SCORES = special.stdtrit(_DEGREES, _LEVELS)
+_WIDTHS = np.diff(_SCORES)
+# No stretch of a margin gets less than this share of its mean slope, or it would trap a chain.
+_LEAST_SLOPE = 0.3
+_PRIOR_DRAWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A multivariate t, each of whose margins is bent piecewise to the quantiles of some draws.
+
+    The margins can thus be as skew as a log SD is near zero, or as flat as under an inverse gamma.
+
+    Attributes:
+        quantiles: (parameters, levels).
+        slopes: (parameters, levels − 1), of the quantiles on the t scores.
+        factor: The Cholesky factor of the scores' correlation, and `inverse` its inverse.
+    """
+
+    quantiles: Floats
+    slopes: Floats
+    factor: Floats
+    inverse: Floats
+
+    @classmethod
+    def around(cls, centre: Floats, spread: Floats) -> "Proposal":
+        slopes = np.outer(spread, np.ones(len(_WIDTHS)))
+        return cls(centre[:, None] + np.outer(spread, _SCORES), slopes, *[np.eye(len(centre))] * 2)
+
+    @classmethod
+    def fitted(cls, points: Floats, widening: float) -> "Proposal":
+        count, size = points.shape
+        found = np.quantile(points, _LEVELS, axis=0).T
+        mean_slope = np.ptp(found, axis=1, keepdims=True) / np.ptp(_SCORES) + 1e-3
+        slopes = widening * np.maximum(np.diff(found) / _WIDTHS, _LEAST_SLOPE * mean_slope)
+        # Draws seldom show how far a tail goes, so the outermost stretches err on the long side.
+        slopes[:, 0], slopes[:, -1] = slopes[:, :2].max(axis=1), slopes[:, -2:].max(axis=1)
+        rises = np.cumsum(np.c_[np.zeros(size), slopes * _WIDTHS], axis=1)
+        middle = [len(_LEVELS) // 2]
+        ranks = points.argsort(axis=0, kind="stable").argsort(axis=0)
+        scores = special.ndtri((ranks + 0.5) / count)
+        weight = _PRIOR_DRAWS * size
+        factor = np.linalg.cholesky((scores.T @ scores + weight * np.eye(size)) / (count + weight))
+        quantiles = rises + found[:, middle] - rises[:, middle]
+        return cls(quantiles, slopes, factor, np.linalg.inv(factor))
+
+    def propose(
+        self, point: Floats, reach: float, random: np.random.Generator
+    ) -> tuple[Floats, float]:
+        """A new point, and the log of the Hastings ratio.
+
+        It is a Crank-Nicolson step that leaves the t distribution invariant: a short one when
+        `reach` is small, and nearly an independent draw when it is 1.
+        """
+        size = len(point)
+        each = np.arange(size)
+        pieces = (point[:, None] > self.quantiles[:, 1:-1]).sum(axis=1)
+        slopes = self.slopes[each, pieces]
+        old = self.inverse @ (_SCORES[pieces] + (point - self.quantiles[each, pieces]) / slopes)
+        old_square = _DEGREES + old @ old
+        spread = reach * math.sqrt(old_square / random.chisquare(_DEGREES + size))
+        new = math.sqrt(1 - reach**2) * old + spread * random.standard_normal(size)
+        scores = self.factor @ new
+        pieces = _SCORES[1:-1].searchsorted(scores)
+        new_slopes = self.slopes[each, pieces]
+        log_ratio = (_DEGREES + size) / 2 * math.log((_DEGREES + new @ new) / old_square)
+        log_ratio += np.log(new_slopes / slopes).sum()
+        return self.quantiles[each, pieces] + new_slopes * (scores - _SCORES[pieces]), log_ratio

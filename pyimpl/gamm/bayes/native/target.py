@@ -1,0 +1,105 @@
+"""The posterior that the chains sample: over a point of `Parameters`, and D coefficients.
+
+The coefficients are the layout's columns and the effects of every factor but the first.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pyimpl.arrays import Floats
+from pyimpl.gamm.bayes.native.likelihoods import likelihood_of
+from pyimpl.gamm.bayes.parameters import Parameters
+from pyimpl.gamm.estimate import Estimate
+from pyimpl.gamm.layout import Layout
+from pyimpl.gamm.model import Model
+from pyimpl.gamm.solver import Curvature
+
+
+class Target:
+    """Not to be shared between threads."""
+
+    def __init__(self, model: Model, parameters: Parameters) -> None:
+        self.model, self.parameters = model, parameters
+        self.layout = layout = _with_dense_remainder(model.layout)
+        self._likelihood = likelihood_of(model)
+        size = layout.n_remainder
+
+        per_fixed = np.linalg.inv(layout.fixed_root) / parameters.coefficient_sds[:, None]
+        self._fixed_precision = np.zeros((size, size))
+        self._fixed_precision[: layout.n_fixed, : layout.n_fixed] = per_fixed.T @ per_fixed
+
+        # The coefficients of each variance component, and of each term with correlations.
+        members, self._correlated = [], []
+        self._integrated: int | None = None
+        for t, term in enumerate(layout.terms):
+            if term.factor is layout.nested[0]:
+                self._integrated = len(members)
+                members.append(np.arange(0))
+                continue
+            places = term.factor.of(np.arange(size))[:, term.effects]
+            members += list(places.T)
+            if places.shape[1] > 1:
+                self._correlated.append((t, places))
+        members += [np.arange(size)[smooth.span] for smooth in layout.smooths]
+        sizes = [len(places) for places in members]
+        self._component = np.repeat(np.arange(len(members)), sizes)
+        self._diagonal = (size + 1) * np.concatenate([np.arange(0), *members])
+
+    def spread(self, point: Floats) -> tuple[float, float]:
+        """The SD of the effect that is integrated out, and the residual variance or 1."""
+        sd = 0.0 if self._integrated is None else math.exp(point[self._integrated])
+        residual = len(self.parameters.labels) - 1
+        return sd, math.exp(2 * point[residual]) if self.parameters.has_residual else 1.0
+
+    def prior_precision(self, point: Floats) -> tuple[Floats, float]:
+        """The (D, D) prior precision, and half its log determinant, less a constant."""
+        precision, log_sds = self._fixed_precision.copy(), point[self._component]
+        precision.put(self._diagonal, np.exp(-2 * log_sds))
+        half_log_determinant = -log_sds.sum()
+        for t, places in self._correlated:
+            factor = self.parameters.factors(point)[t]
+            inverse = np.linalg.inv(factor)
+            precision[places[:, :, None], places[:, None, :]] = inverse.T @ inverse
+            shares = factor.diagonal() / np.linalg.norm(factor, axis=1)
+            half_log_determinant -= len(places) * np.log(shares).sum()
+        return precision, half_log_determinant
+
+    def predictor(self, coefficients: Floats) -> Floats:
+        eta = self.layout.apply(coefficients)
+        eta += self.layout.offset
+        return eta
+
+    def log_likelihood(self, point: Floats, coefficients: Floats) -> tuple[float, Floats]:
+        """Its value, less a constant, and its gradient in the coefficients."""
+        eta = self.predictor(coefficients)
+        value, score = self._likelihood.value_and_score(eta, *self.spread(point))
+        return value, self.layout.project(score, self.layout.crossed)
+
+    def curvature(self, point: Floats, coefficients: Floats) -> Floats:
+        """Minus the log-likelihood's (D, D) Hessian in the coefficients."""
+        parts = self._likelihood.curvature(self.predictor(coefficients), *self.spread(point))
+        return Curvature(self.layout, *parts).gram
+
+    def coefficients_of(self, estimate: Estimate) -> Floats:
+        layout = self.layout
+        coefficients = np.zeros(layout.n_coefficients)
+        coefficients[: layout.n_columns] = estimate.coefficients
+        coefficients[: layout.n_fixed] = layout.fixed_root @ estimate.coefficients[: layout.n_fixed]
+        for term, effects in zip(layout.terms, estimate.effects, strict=True):
+            term.factor.of(coefficients)[:, term.effects] = effects
+        return coefficients[: layout.n_remainder]
+
+
+def _with_dense_remainder(layout: Layout) -> Layout:
+    """Treat the coarser nested factors as crossed, since only the first is integrated out."""
+    if len(layout.nested) < 2:
+        return layout
+    moved, start = {}, layout.n_columns
+    for factor in (*layout.crossed, *layout.nested[1:], layout.nested[0]):
+        span = slice(start, start := start + factor.size * factor.q)
+        moved[factor.label] = replace(factor, span=span)
+    *crossed, first = moved.values()
+    terms = tuple(replace(term, factor=moved[term.factor.label]) for term in layout.terms)
+    return replace(layout, crossed=tuple(crossed), nested=(first,), terms=terms)

@@ -1,0 +1,149 @@
+"""The Bayesian GAMM as a PyMC model. Importing this module imports PyMC."""
+
+import math
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+
+from pyimpl.arrays import Floats
+from pyimpl.gamm.bayes.parameters import Parameters
+from pyimpl.gamm.bayes.priors import POWERS, HalfCauchy, InverseGamma, Uniform, VariancePrior
+from pyimpl.gamm.model import Model
+from pyimpl.gamm.results.labels import penalised_smooths
+
+# Effects that their own rows pin down mix better on their own scale than divided by their SD.
+_ROWS_TO_CENTRE = 50
+
+
+def build(model: Model, parameters: Parameters) -> pm.Model:
+    """The model with every effect as a variable.
+
+    Its named quantities are `coefficients` (over the design's columns), `sd` (over the variance
+    components), `effects_T` (levels by effects) and `partial_correlation` where the model has them.
+    """
+    design = model.design
+    matrices, blueprint = design.matrices, design.blueprint
+    coords = {"column": blueprint.column_names, "component": parameters.labels}
+    with pm.Model(coords={name: values for name, values in coords.items() if values}) as graph:
+        sds = [
+            _sd(f"component_{k}", prior, unit)
+            for k, (prior, unit) in enumerate(zip(parameters.priors, parameters.units, strict=True))
+        ]
+        if sds:
+            pm.Deterministic("sd", pt.stack(sds), dims="component")
+        eta = pt.as_tensor(matrices.offset)
+        if blueprint.column_names:
+            eta += pt.dot(matrices.columns, _coefficients(model, parameters, sds))
+        factors = _factors(parameters, sds)
+        for t, (term, rows) in enumerate(zip(blueprint.random_terms, matrices.random, strict=True)):
+            effects = _effects(f"effects_{t}", factors[t], len(term.levels), rows.columns.shape)
+            eta += (effects[rows.codes] * rows.columns).sum(axis=1)
+        _observe(model, eta, sds)
+    return graph
+
+
+def _sd(name: str, prior: VariancePrior, unit: float) -> Any:
+    power = POWERS[prior.on]
+    start = (unit / 2) ** power
+    match prior:
+        case HalfCauchy(scale):
+            value = pm.HalfCauchy(name, scale, initval=start)
+        case Uniform(upper):
+            assert upper is not None
+            value = pm.Uniform(name, 0, upper, initval=min(start, upper / 2))
+        case InverseGamma(shape, scale):
+            value = pm.InverseGamma(name, shape, scale, initval=start)
+    return value ** (1 / power)
+
+
+class _Affine(Transform):
+    """Samples v in place of centre + basis @ v. The prior stays on the coefficients themselves."""
+
+    name = "standardised"
+    ndim_supp = 1
+
+    def __init__(self, centre: Floats, basis: Floats) -> None:
+        self.centre, self.basis = centre, basis
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return pt.dot(value - self.centre, np.linalg.inv(self.basis).T)
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return self.centre + pt.dot(value, self.basis.T)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return pt.zeros_like(value).sum(axis=-1) + np.linalg.slogdet(self.basis)[1]
+
+
+def _coefficients(model: Model, parameters: Parameters, sds: list[Any]) -> Any:
+    blueprint = model.design.blueprint
+    parts = [_fixed(model, parameters)] if blueprint.n_fixed else []
+    smooths = zip(penalised_smooths(blueprint), sds[parameters.smooths], strict=True)
+    for j, (smooth, sd) in enumerate(smooths):
+        width = smooth.penalised.stop - smooth.penalised.start
+        parts.append(sd * pm.Normal(f"smooth_{j}_standard", shape=width))
+    return pm.Deterministic("coefficients", pt.concatenate(parts), dims="column")
+
+
+def _fixed(model: Model, parameters: Parameters) -> Any:
+    """Sampled along orthonormal columns, so that a covariate's origin and units do not matter."""
+    matrices, response = model.design.matrices, model.response
+    columns = matrices.columns[:, : len(parameters.coefficient_sds)]
+    level = response - matrices.offset
+    unit = level.std()
+    if not parameters.has_residual:
+        typical = (response.sum() + 0.5) / (len(response) + 1)
+        level, unit = model.family.linear_predictor(typical) - matrices.offset, 1.0
+    orthonormal, triangle = np.linalg.qr(columns / math.sqrt(len(columns)))
+    inverse = np.linalg.inv(triangle)
+    centre = inverse @ (orthonormal.T @ level) / math.sqrt(len(columns))
+    transform = _Affine(centre, unit * inverse)
+    return pm.Normal("fixed", 0, parameters.coefficient_sds, transform=transform, initval=centre)
+
+
+def _factors(parameters: Parameters, sds: list[Any]) -> list[Any]:
+    """The Cholesky factor of each random term's covariance."""
+    if shapes := parameters.correlation_shapes:
+        stretched = 2 * pm.Beta("partial_correlation_unit", shapes, shapes) - 1
+        partial = pm.Deterministic("partial_correlation", stretched)
+    factors, first, count = [], 0, 0
+    for q in parameters.term_sizes:
+        factor, left = pt.zeros((q, q)), sds[first : first + q]
+        for j, i in combinations(range(q), 2):
+            factor = factor[i, j].set(left[i] * partial[count])
+            left[i] = left[i] * pt.sqrt(1 - partial[count] ** 2)
+            count += 1
+        factors.append(factor + pt.diag(pt.stack(left)))
+        first += q
+    return factors
+
+
+def _effects(name: str, factor: Any, levels: int, shape: tuple[int, ...]) -> Any:
+    rows, q = shape
+    if rows >= _ROWS_TO_CENTRE * levels:
+        return pm.MvNormal(name, mu=np.zeros(q), chol=factor, shape=(levels, q))
+    standard = pm.Normal(f"{name}_standard", shape=(levels, q))
+    return pm.Deterministic(name, standard * factor[0, 0] if q == 1 else pt.dot(standard, factor.T))
+
+
+def _observe(model: Model, eta: Any, sds: list[Any]) -> None:
+    y, weights = model.response, model.weights
+    if model.family.name == "gaussian":
+        pm.Normal("response", eta, sds[-1] / np.sqrt(weights), observed=y)
+        return
+    # A potential, because weights need not be whole; in logarithms, because events are rare.
+    match model.family.link:
+        case "log":
+            terms = y * eta - pt.exp(eta)
+        case "logit":
+            terms = y * eta - pt.softplus(eta)
+        case "probit":
+            terms = y * pm.logcdf(pm.Normal.dist(), eta)
+            terms += (1 - y) * pm.logcdf(pm.Normal.dist(), -eta)
+        case _:
+            terms = y * pt.log1mexp(-pt.exp(eta)) - (1 - y) * pt.exp(eta)
+    pm.Potential("response", pt.dot(weights, terms))

@@ -12,6 +12,8 @@ from pyimpl.gamm.solver import Solver
 
 # Twice the gain that may be left in an inner optimisation whose result is to be reported.
 EXACT = 1e-13
+# The same, for one that only gives a start.
+ROUGH = 1e-3
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,25 @@ class Point:
         """Of the remainder's coefficients, fixed ones included, given theta; (r, r)."""
         return self.scale * self.solver.coloured(self.solver.inverse(with_fixed=True))
 
-    def theta_information(self) -> Floats:
-        """The average of observed and expected information in theta, in the working model.
+    def fixed_at(self, theta: Floats) -> Floats:
+        """Where the working model about this point puts the fixed coefficients at another theta."""
+        layout, curvature = self.layout, self.solver.curvature
+        fixed = self.spherical[: layout.n_fixed]
+        columns = layout.columns[:, : layout.n_fixed]
+        score = self.score + curvature.times_rows(self.eta - layout.offset - columns @ fixed)
+        here, there = (
+            solver.step(score, None, with_fixed=True).coefficients[: layout.n_fixed]
+            for solver in (self.solver, Solver(curvature, theta))
+        )
+        # Only the difference counts: a determinant that the working model lacks pulls on both.
+        return fixed + there - here
 
-        That is g_j' V^-1 g_k / 2 with g_j = (dV/dtheta_j) score, and needs no traces.
+    def theta_information(self) -> tuple[Floats, Floats]:
+        """In the working model: the information in theta, and the fixed coefficients' slope in it.
+
+        The mean of observed and expected information is g_j' P g_k / 2, with P the residuals'
+        precision and g_j = (dV/dtheta_j) score. It needs no traces. Shapes: (theta, theta) and
+        (fixed, theta).
         """
         layout, curvature = self.layout, self.solver.curvature
         projected = layout.project(self.score)
@@ -65,15 +82,14 @@ class Point:
             for row, column in np.argwhere(block.places >= 0):
                 half = np.zeros_like(root)
                 half[row] = root[:, column]
-                moved = np.zeros(block.span.stop)
-                moved[block.span] = (block.of(projected) @ (half + half.T)).ravel()
-                padded = np.pad(moved, (0, max(layout.n_columns - moved.size, 0)))
-                directions[block.places[row, column]] = layout.apply(padded)
-        residuals = np.empty_like(directions)
+                moved = block.of(projected) @ (half + half.T)
+                directions[block.places[row, column]] = layout.apply_block(block, moved)
+        residuals, slopes = np.empty_like(directions), np.empty((layout.n_fixed, layout.n_theta))
         for place, direction in enumerate(directions):
-            fitted = self.solver.step(curvature.times_rows(direction), None, self.restricted).eta
-            residuals[place] = curvature.times_rows(direction - fitted)
-        return directions @ residuals.T / (2 * self.scale)
+            step = self.solver.step(curvature.times_rows(direction), None, with_fixed=True)
+            residuals[place] = curvature.times_rows(direction - step.eta)
+            slopes[:, place] = -step.coefficients[: layout.n_fixed]
+        return directions @ residuals.T / (2 * self.scale), slopes
 
 
 class Criterion(Protocol):
@@ -88,8 +104,8 @@ class Criterion(Protocol):
             LinAlgError: where the criterion cannot be computed.
         """
 
-    def information_in_others(self, point: Point) -> Floats:
-        """Roughly minus the Hessian in the other parameters."""
+    def information(self, point: Point) -> Floats:
+        """Roughly minus the Hessian, in theta and the other parameters."""
 
 
 def slope_in_theta(layout: Layout, projected: Floats, spherical: Floats) -> Floats:

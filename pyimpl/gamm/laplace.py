@@ -5,10 +5,11 @@ import numpy as np
 from pyimpl.arrays import Floats
 from pyimpl.gamm.assembly import assemble
 from pyimpl.gamm.coordinates import Coordinates
-from pyimpl.gamm.criterion import Point
+from pyimpl.gamm.criterion import ROUGH, Point
 from pyimpl.gamm.estimate import Estimate
 from pyimpl.gamm.marginal import MarginalCriterion
 from pyimpl.gamm.model import Model
+from pyimpl.gamm.optimiser import Evaluation
 from pyimpl.gamm.rowwise import RowLikelihood
 from pyimpl.gamm.search import (
     NOT_SEARCHED,
@@ -16,11 +17,17 @@ from pyimpl.gamm.search import (
     Surface,
     search,
     starting_theta,
+    try_from,
     with_best_smooths,
 )
 
 # On the link's scale. A search that gets this far has run away.
-LARGEST_SD = 1000.0
+_LARGEST_SD = 1000.0
+_STARTING_SD = 0.5
+_SECOND_PEAK_SD = 8.0
+# How much larger the other parameters are at that peak, roughly.
+_STRETCH = 2.5
+_ONE_OUTCOME_SHARE = 0.7
 
 
 def log_likelihood(model: Model, theta: Floats, beta: Floats) -> tuple[float, Floats]:
@@ -30,10 +37,11 @@ def log_likelihood(model: Model, theta: Floats, beta: Floats) -> tuple[float, Fl
 
 def fit(model: Model, *, reml: bool = False) -> Estimate:
     surface = _surface(model, reml=reml)
-    pilot = pilot_fit(model, surface.coordinates, sd=1.0)
-    fixed = pilot.spherical[: 0 if reml else model.layout.n_fixed]
-    start = surface.at(with_best_smooths(pilot, restricted=reml), fixed, pilot)
-    optimum = search(surface, start)
+    optimum = search(surface, first_guess(model, surface, reml=reml))
+    if _may_peak_again(model, optimum.top.point):
+        first, theta = model.layout.nested[0], optimum.top.point.theta * _STRETCH
+        theta[first.places[0, 0]] = _SECOND_PEAK_SD
+        optimum = try_from(optimum, theta, optimum.others * _STRETCH)
     return assemble(model, "laplace", optimum, optimum.settled())
 
 
@@ -42,10 +50,12 @@ def estimate_at(model: Model, theta: Floats, beta: Floats) -> Estimate:
     return assemble_at(model, "laplace", _surface(model, reml=False), theta, beta)
 
 
-def pilot_fit(model: Model, coordinates: Coordinates, sd: float) -> Point:
-    """A rough joint mode of all coefficients, at starting variances."""
-    theta = starting_theta(model.layout, coordinates, sd)
-    return MarginalCriterion(model, RowLikelihood(model), True)(theta, np.empty(0), None, 1e-2)
+def first_guess(model: Model, surface: Surface, *, reml: bool) -> Evaluation:
+    """Start from a rough joint mode of all coefficients, with each smooth's SD scanned."""
+    theta = starting_theta(model.layout, surface.coordinates, _STARTING_SD)
+    pilot = MarginalCriterion(model, RowLikelihood(model), True)(theta, np.empty(0), None, ROUGH)
+    theta, fixed = with_best_smooths(pilot, restricted=reml)
+    return surface.at(theta, fixed[: 0 if reml else None])
 
 
 def whiten(model: Model, beta: Floats) -> Floats:
@@ -68,5 +78,18 @@ def assemble_at(
 
 
 def _surface(model: Model, *, reml: bool) -> Surface:
-    coordinates = Coordinates.for_layout(model.layout, model.typical_weights, LARGEST_SD)
+    coordinates = Coordinates.for_layout(model.layout, model.typical_weights, _LARGEST_SD)
     return Surface(MarginalCriterion(model, RowLikelihood(model), reml), coordinates)
+
+
+def _may_peak_again(model: Model, point: Point) -> bool:
+    """Where most clusters have one outcome only, the approximation's error grows with their SD
+    and raises a second peak. That peak is no good estimate, but it may be the maximum."""
+    layout = model.layout
+    if model.family.distribution != "binomial" or not layout.nested or layout.nested[0].q > 1:
+        return False
+    first = layout.nested[0]
+    if (first.columns != 1).any() or abs(point.theta[first.places[0, 0]]) > _SECOND_PEAK_SD / 2:
+        return False
+    share = np.bincount(first.codes, layout.response) / np.bincount(first.codes)
+    return bool(np.isin(share, (0, 1)).mean() > _ONE_OUTCOME_SHARE)

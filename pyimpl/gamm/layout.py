@@ -153,6 +153,12 @@ class Layout:
                 eta += factor.spread(factor.columns, factor.of(coefficients))
         return eta
 
+    def apply_block(self, block: Block, coefficients: Floats) -> Floats:
+        """The part of the linear predictor (n,) that one block's (groups, q) coefficients give."""
+        if isinstance(block, Factor):
+            return block.spread(block.columns, coefficients)
+        return self.columns[:, block.span] @ coefficients[:, 0]
+
     def project(self, rows: Floats, factors: tuple[Factor, ...] | None = None) -> Floats:
         """The transpose of `apply`: each column times `rows` (n,), as far as `factors` go."""
         chosen = self.factors if factors is None else factors

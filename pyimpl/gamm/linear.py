@@ -36,7 +36,7 @@ def fit(model: Model, *, reml: bool = True, dispersion: float | None = None) -> 
     surface = _surface(model, reml, dispersion)
     start = surface.at(starting_theta(model.layout, surface.coordinates, _unit(model)), _NONE)
     if model.layout.smooths:
-        start = surface.at(with_best_smooths(start.point, restricted=reml), _NONE, start.point)
+        start = surface.at(with_best_smooths(start.point, restricted=reml)[0], _NONE, start.point)
     optimum = search(surface, start)
     return assemble(model, "exact", optimum, optimum.settled())
 

@@ -15,7 +15,7 @@ from pyimpl.arrays import Floats
 from pyimpl.gamm.criterion import EXACT, Point, slope_in_theta
 from pyimpl.gamm.inverse import Leverages, leverages
 from pyimpl.gamm.model import Model
-from pyimpl.gamm.solver import Curvature, Solver, Step
+from pyimpl.gamm.solver import JITTER, Curvature, Solver, Step
 
 _MAX_NEWTON_STEPS = 200
 _MAX_HALVINGS = 40
@@ -99,10 +99,16 @@ class MarginalCriterion:
         eta = expansion.eta + mode.step.eta
         return Point(float(value), gradient, spherical, eta, score, solver, with_fixed)
 
-    def information_in_others(self, point: Point) -> Floats:
-        fixed, solver = slice(0 if self.restricted else point.layout.n_fixed), point.solver
+    def information(self, point: Point) -> Floats:
+        profiled, slopes = point.theta_information()
+        if self.restricted:
+            return profiled
+        fixed, solver = slice(point.layout.n_fixed), point.solver
         coupling = solver.half_coloured[:, fixed]
-        return solver.gram[fixed, fixed] - coupling.T @ solver.inverse(False) @ coupling
+        in_fixed = solver.gram[fixed, fixed] - coupling.T @ solver.inverse(False) @ coupling
+        in_fixed += JITTER * solver.curvature.weights.sum() * np.eye(len(in_fixed))
+        between = -in_fixed @ slopes
+        return np.block([[profiled - slopes.T @ between, between.T], [between, in_fixed]])
 
     def find_mode(self, theta: Floats, fixed: Floats, near: Point | None, accuracy: float) -> Mode:
         """Maximise L - |u|^2 / 2 by Newton's method, halving a step that overshoots."""

@@ -85,12 +85,13 @@ def fit(model: Model, *, reml: bool = False, dispersion: float | None = None) ->
     surface = working.about_mode(0 * theta, None, 1e-6)
     start = surface.at(theta, _NONE)
     optimum = surface.climb(
-        surface.at(with_best_smooths(start.point, restricted=reml), _NONE), 1e-2
+        surface.at(with_best_smooths(start.point, restricted=reml)[0], _NONE), 1e-2
     )
     position, gain, evaluations = optimum.top.position, 1.0, optimum.record.evaluations
     history: list[tuple[Floats, Floats]] = []
-    converged = False
-    for passes in range(1, _MAX_PASSES + 1):
+    converged, passes = False, 0
+    while passes < _MAX_PASSES:
+        passes += 1
         try:
             accuracy = float(np.clip(1e-4 * gain, 2 * EXACT, 1e-4))
             surface = working.about_mode(coordinates.theta(position), optimum.top.point, accuracy)

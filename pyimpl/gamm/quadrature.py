@@ -6,6 +6,7 @@ Laplace's approximation is good.
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from pyimpl.gamm.estimate import Estimate
 from pyimpl.gamm.integrated import MAX_EFFECTS, ClusterLikelihood
 from pyimpl.gamm.marginal import MarginalCriterion
 from pyimpl.gamm.model import Model
-from pyimpl.gamm.search import Surface, search, with_best_smooths
+from pyimpl.gamm.search import Surface, search
 
 _LARGEST_SD = 50.0
 # The rule is held during a search, then checked against the next one.
@@ -39,11 +40,8 @@ def log_likelihood(model: Model, theta: Floats, beta: Floats) -> tuple[float, Fl
 def fit(model: Model, *, reml: bool = False) -> Estimate:
     coordinates = _coordinates(model)
     surface = _surface(model, coordinates, _SPACINGS[0], reml=reml)
-    pilot = laplace.pilot_fit(model, coordinates, sd=1.0)
-    theta = with_best_smooths(pilot, restricted=reml)
-    fixed = pilot.spherical[: 0 if reml else model.layout.n_fixed]
-    optimum = search(surface, surface.at(theta, fixed))
-    for spacing, finer in zip(_SPACINGS, _SPACINGS[1:], strict=False):
+    optimum = search(surface, laplace.first_guess(model, surface, reml=reml))
+    for spacing, finer in pairwise(_SPACINGS):
         point = optimum.settled()
         if _is_accurate(model, point, spacing, finer):
             return assemble(model, "quadrature", optimum, point)
@@ -70,7 +68,7 @@ def estimate_at(model: Model, theta: Floats, beta: Floats) -> Estimate:
 
 def _accurate_at(model: Model, theta: Floats, beta: Floats) -> tuple[Surface, Point]:
     coordinates, point = _coordinates(model), None
-    for spacing, finer in zip(_SPACINGS, _SPACINGS[1:], strict=False):
+    for spacing, finer in pairwise(_SPACINGS):
         surface = _surface(model, coordinates, spacing, reml=False)
         point = surface.criterion(theta, laplace.whiten(model, beta), point)
         if _is_accurate(model, point, spacing, finer):

@@ -19,6 +19,10 @@ NOT_SEARCHED = OptimiserRecord(converged=True, iterations=0, evaluations=0, rema
 _LEAST_INFORMATION = 1e-3
 # A smooth starts with several degrees of freedom: from a line it may never find its bends.
 _SMOOTH_START = 30.0
+# The gain at which a second climb pauses, to see whether it is worth finishing.
+_SCOUTING = 1e-3
+# A scan's rival peak that is really this much lower was an artefact of the approximation.
+_FALSE_LEAD = 20.0
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,10 @@ class Surface:
         return Optimum(self, top, replace(record, converged=record.converged and not ran_away))
 
     def _information(self, point: Point, jacobian: Floats) -> Floats:
-        size, others = self.coordinates.size, self.criterion.information_in_others(point)
-        information = np.zeros((size + len(others),) * 2)
-        information[:size, :size] = jacobian.T @ point.theta_information() @ jacobian
+        size, information = self.coordinates.size, self.criterion.information(point)
+        information[:size] = jacobian.T @ information[:size]
+        information[:, :size] = information[:, :size] @ jacobian
         information[:size, :size] += _LEAST_INFORMATION * np.eye(size)
-        information[size:, size:] = others + 1e-13 * np.trace(others) * np.eye(len(others))
         return information
 
 
@@ -100,12 +103,12 @@ def starting_theta(layout: Layout, coordinates: Coordinates, sd: float) -> Float
     return theta
 
 
-def with_best_smooths(point: Point, *, restricted: bool) -> Floats:
-    """The point's theta, with each smooth's SD at the peak of its scan."""
+def with_best_smooths(point: Point, *, restricted: bool) -> tuple[Floats, Floats]:
+    """The point's theta with each smooth's SD at the peak of its scan, and fixed coefficients."""
     theta = point.theta.copy()
     for smooth in point.layout.smooths:
         theta[smooth.places[0, 0]] = scan_smooth(point, smooth, restricted=restricted).best
-    return theta
+    return theta, point.fixed_at(theta)
 
 
 def search(surface: Surface, start: Evaluation) -> Optimum:
@@ -117,14 +120,19 @@ def search(surface: Surface, start: Evaluation) -> Optimum:
         if rival is not None:
             theta = point.theta.copy()
             theta[place] = rival
-            best = try_from(best, theta, best.others)
+            best = try_from(best, theta, point.fixed_at(theta)[: best.others.size], _FALSE_LEAD)
     return best
 
 
-def try_from(best: Optimum, theta: Floats, others: Floats) -> Optimum:
-    """The better of an optimum and the one that another start leads to."""
+def try_from(best: Optimum, theta: Floats, others: Floats, deficit: float = np.inf) -> Optimum:
+    """The better of an optimum and the one from another start, unless that is `deficit` lower."""
     try:
         start = best.surface.at(theta, others, best.top.point)
     except np.linalg.LinAlgError:
         return best
-    return best.or_better(best.surface.climb(start))
+    if start.value < best.top.value - deficit:
+        return best
+    other = best.surface.climb(start, _SCOUTING)
+    if other.top.value > best.top.value - 100 * _SCOUTING:
+        other = best.surface.climb(other.top).after(other)
+    return best.or_better(other)

@@ -20,7 +20,7 @@ from pyimpl.gamm.kernels.blocks import inverse_roots
 from pyimpl.gamm.layout import Factor, Layout
 
 # Of the size of rounding error; it lets a direction that separation has emptied be factorised.
-_JITTER = 1e-14
+JITTER = 1e-14
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ class Solver:
             )
             diagonal, fixed = np.einsum("ii->i", hessian), slice(self.layout.n_fixed)
             diagonal[self.layout.n_fixed :] += 1
-            diagonal[fixed] += _JITTER * self.curvature.weights.sum()
+            diagonal[fixed] += JITTER * self.curvature.weights.sum()
             unknowns = self.unknowns(with_fixed)
             self._roots[with_fixed] = np.linalg.cholesky(hessian[unknowns, unknowns])
         return self._roots[with_fixed]
@@ -160,7 +160,7 @@ class Solver:
         return 2 * float(total)
 
     def inverse(self, with_fixed: bool) -> Floats:
-        """The remainder's block of the inverse of H, (r, r); zero for coefficients that are held."""
+        """The remainder's block of H's inverse, (r, r); zero for coefficients that are held."""
         inverse, unknowns = np.zeros_like(self.gram), self.unknowns(with_fixed)
         if (root := self._root(with_fixed)).size:
             upper = np.triu(lapack.dpotri(root.T)[0])

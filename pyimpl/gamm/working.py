@@ -18,7 +18,7 @@ from pyimpl.gamm.solver import Curvature, Solver
 
 @dataclass(frozen=True)
 class LinearCriterion:
-    """The scale is `dispersion` if given; else the one other parameter is its log; else profiled."""
+    """The scale is `dispersion`, or else exp of the one other parameter, or else profiled out."""
 
     curvature: Curvature
     response: Floats
@@ -64,5 +64,8 @@ class LinearCriterion:
             float(scale),
         )
 
-    def information_in_others(self, point: Point) -> Floats:
-        return 0.5 * self.response.size * np.eye(point.gradient.size - point.theta.size)
+    def information(self, point: Point) -> Floats:
+        size = point.theta.size
+        information = 0.5 * self.response.size * np.eye(point.gradient.size)
+        information[:size, :size] = point.theta_information()[0]
+        return information

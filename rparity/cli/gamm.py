@@ -111,7 +111,7 @@ def gamm(
     if out:
         write_outputs(
             out,
-            title=f"{source.path.name}: {formula}",
+            title=f"GAMM analysis of {source.path.name}",
             audit=audit,
             sections=narrative.narrate(notes, strata, audit, in_full=True),
             files=tables.csv_files(strata) | {str(path): data for path, data in saved.items()},

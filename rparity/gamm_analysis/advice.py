@@ -46,8 +46,14 @@ class Advice:
     trusted: str | None
     reason: str
 
+    @property
+    def doubtful(self) -> bool:
+        return self.trusted is None or self.reason.endswith(_SMALL_CLUSTERS)
+
     def __str__(self) -> str:
-        return f"Trust {self.trusted or 'none of these fits'}. {self.reason}"
+        if self.trusted is None:
+            return f"Trust none of these fits. {self.reason}"
+        return f"{'Be wary of' if self.doubtful else 'Trust'} {self.trusted}. {self.reason}"
 
 
 def advise(fits: Mapping[str, GammFit]) -> Advice:

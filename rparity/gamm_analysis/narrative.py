@@ -70,11 +70,13 @@ def _stratum_sections(stratum: Stratum, in_full: bool) -> Iterator[Section]:
             gaps = agreement(fits, advice.trusted).round(2)
             lead = f"The largest departures from {advice.trusted}. {RULE}"
             yield Section("Do the methods match each other?", [lead, gaps])
+    if len(fits) > 1 or advice.doubtful:
         yield Section("Which estimate to trust", [str(advice)])
     if in_full:
         from pyimpl.gamm.results.plots import plot_fits
 
-        yield Section("Plot", [plot_fits(fits)])
+        trusted_first = sorted(fits, key=lambda label: label != advice.trusted)
+        yield Section("Plot", [plot_fits({label: fits[label] for label in trusted_first})])
     if len(fits) == 1 or in_full:
         for label, fit in fits.items():
             yield Section(f"Fit by {label}", [Verbatim(fit.summary())])

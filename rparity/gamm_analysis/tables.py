@@ -21,7 +21,10 @@ CSV_FILES = ("coefficients.csv", "variances.csv", "smooths.csv", "curves.csv")
 
 
 def side_by_side(fits: Mapping[str, GammFit]) -> pd.DataFrame:
-    """A column for each method, as text."""
+    """A column for each fit, as text.
+
+    Log-likelihoods are left out: a worse approximation often gives a higher one.
+    """
     return pd.DataFrame({label: _digest(fit) for label, fit in fits.items()}).fillna("")
 
 
@@ -104,7 +107,6 @@ def _digest(fit: GammFit) -> pd.Series:
     cells |= {f"edf: {label}": f"{edf:.2f}" for label, edf in fit.edf.items()}
     cells |= {
         "scale": number(fit.scale, 3),
-        "log-likelihood": "" if fit.llf is None else f"{fit.llf:.2f}",
         "criterion": "posterior" if fit.method == "bayes" else "REML" if fit.reml else "ML",
         "converged": "yes" if fit.converged else "NO",
     }

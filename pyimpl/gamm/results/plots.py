@@ -23,7 +23,10 @@ _UNITS = {"logit": "log odds", "log": "log rate", "probit": "probits", "cloglog"
 def plot_fits(
     fits: Mapping[str, GammFit], *, alpha: float = 0.05, simultaneous: bool = False
 ) -> Figure:
-    """A panel for each smooth, or the coefficients if there is none. Keys go in the legend."""
+    """A panel for each smooth, or the coefficients if there is none. Keys go in the legend.
+
+    Only the first fit's bands are drawn, since one wild band would flatten every curve.
+    """
     smooths = {smooth.label: smooth for fit in fits.values() for smooth in fit.blueprint.smooths}
     level = f"{100 * (1 - alpha):g}%"
     if not smooths:
@@ -37,6 +40,7 @@ def plot_fits(
         for place, smooth in enumerate(smooths.values(), start=1):
             _draw_curves(figure.add_subplot(down, across, place), smooth, fits, alpha, simultaneous)
         title = f"Smooths with {level} {'simultaneous' if simultaneous else 'pointwise'} bands"
+        title += f" for {next(iter(fits))}" * (len(fits) > 1)
     if failed := [name for name, fit in fits.items() if not fit.converged]:
         title += f"\nNot converged: {', '.join(failed)}"
     figure.suptitle(literal(title), fontsize="medium")
@@ -65,8 +69,9 @@ def _draw_curves(
         if smooth.label not in fit.edf:
             continue
         curve = fit.smooth(smooth.label, alpha=alpha, simultaneous=simultaneous)
-        x, shade = curve.iloc[:, 0], 0.25 / math.sqrt(len(fits))
-        axes.fill_between(x, curve["lower"], curve["upper"], color=colour, alpha=shade, linewidth=0)
+        x = curve.iloc[:, 0]
+        if name == next(iter(fits)):
+            axes.fill_between(x, curve["lower"], curve["upper"], color=colour, alpha=0.2, lw=0)
         axes.plot(x, curve["estimate"], color=colour, linestyle=dashes, gid=name)
         edf = f", edf {fit.edf[smooth.label]:.1f}" if len(fits) == 1 else ""
         axes.set_title(literal(smooth.label + edf), fontsize="medium")

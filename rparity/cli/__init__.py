@@ -15,6 +15,7 @@ from .doctor import doctor
 from .gamm import gamm
 from .mixture import mixture
 from .record import record
+from .study import app as study
 
 # Plain help spares the import of Rich, and a plain traceback shows no row of anyone's data.
 app = typer.Typer(
@@ -28,6 +29,7 @@ app.command()(record)
 app.command()(doctor)
 app.command()(gamm)
 app.command()(mixture)
+app.add_typer(study, name="study")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,133 @@
+"""The one runner of every study: many independent tasks, on many cores, saved as they finish."""
+
+import functools
+import os
+import sys
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import ThreadpoolController
+
+from pyimpl.errors import InputError
+from pyimpl.studies.checkpoint import encode, open_checkpoint
+
+Task = Callable[[], Any]
+
+CONNECT_SECONDS = 10
+LOG_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where a study's tasks run and are saved. Nothing here changes a result.
+
+    `jobs` processes share the work, by default one for each core; or the Dask cluster whose
+    scheduler is at the address `dask` does. Each result goes to the file `checkpoint` as it
+    arrives, and is never computed again. `progress` is shown on standard error.
+    """
+
+    jobs: int | None = None
+    dask: str | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs >= 1):
+            raise InputError(f"jobs is {self.jobs!r}; give 1 or more, or omit it for every core.")
+        if self.jobs is not None and self.dask is not None:
+            raise InputError(f"The cluster at {self.dask!r} has its own workers; omit jobs.")
+
+    def run(
+        self, study: str, settings: Mapping[str, Any], tasks: Mapping[str, Task]
+    ) -> dict[str, Any]:
+        """Each task's result by its name, in the order of `tasks`.
+
+        A task's name and the `settings` must determine its result: a checkpoint of other settings
+        is refused, and one with other tasks is added to. Results are JSON data or NumPy arrays,
+        and come back as JSON data whether they were computed now or earlier.
+        """
+        path = None if self.checkpoint is None else Path(self.checkpoint)
+        identity = {"study": study, "rparity": version("rparity"), **settings}
+        with open_checkpoint(path, identity) as checkpoint:
+            saved = checkpoint.names()
+            pending = {name: task for name, task in tasks.items() if name not in saved}
+            if self.progress and len(pending) < len(tasks):
+                found = f"{len(tasks) - len(pending):,} of {len(tasks):,} tasks"
+                print(f"{study}: {found} are already in '{path}'.", file=sys.stderr)
+            if pending:
+                with closing(self._compute(pending)) as results:
+                    shown = _shown(results, study, len(pending)) if self.progress else results
+                    for name, result in shown:
+                        checkpoint.save(name, result)
+            return {name: checkpoint.load(name) for name in tasks}
+
+    def _compute(self, tasks: Mapping[str, Task]) -> Generator[tuple[str, str], None, None]:
+        backend = _processes(self.jobs) if self.dask is None else _cluster(self.dask)
+        # With one job the tasks run here, and the caller's thread limits must come back.
+        with _thread_pools().limit(limits=1), backend:
+            parallel = Parallel(return_as="generator_unordered", batch_size=1)
+            yield from parallel(delayed(_perform)(name, task) for name, task in tasks.items())
+
+
+def _perform(name: str, task: Task) -> tuple[str, str]:
+    """One thread a task: more would oversubscribe the cores, and change the order of sums."""
+    _thread_pools().limit(limits=1)
+    return name, encode(task())
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, seen only once it is loaded)
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def _processes(jobs: int | None) -> Iterator[None]:
+    with parallel_config("loky", n_jobs=jobs or -1, inner_max_num_threads=1):
+        yield
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            f"The cluster at {address!r} needs Dask: pip install 'rparity[dask]'."
+        ) from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r} ({error}); give the address that "
+            "`dask scheduler` prints."
+        ) from None
+    with client, parallel_config("dask", n_jobs=-1):
+        yield
+
+
+def _shown(results: Iterator[tuple[str, str]], study: str, total: int) -> Iterator[tuple[str, str]]:
+    """The results, with a bar at a terminal and an occasional line in a log."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    if console.is_terminal:
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, speed_estimate_period=600) as bar:
+            yield from bar.track(results, total, description=study)
+        return
+    start = last = time.monotonic()
+    for done, result in enumerate(results, 1):
+        yield result
+        if (now := time.monotonic()) - last > LOG_SECONDS or done == total:
+            print(f"{study}: {done:,} of {total:,} tasks in {now - start:,.0f} s", file=sys.stderr)
+            last = now

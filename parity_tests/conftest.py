@@ -9,8 +9,6 @@ import pytest
 from rparity import comparisons
 from rparity.differences import KnownDifference, register
 
-pytest_plugins = ["pytester"]
-
 TOY = Path(__file__).with_name("toy")
 
 

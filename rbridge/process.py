@@ -60,10 +60,11 @@ class WorkerProcess:
     def stop(self) -> None:
         """End R and whatever it started."""
         assert self._process.stdin is not None
-        if self._process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+        if self._process.stdin.closed:  # Stopped already; by now its number may be another's.
+            return
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
         with suppress(BrokenPipeError):
             self._process.stdin.close()
         self._scratch.cleanup()

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,13 +20,13 @@ from pandas.api.types import is_numeric_dtype
 from pyimpl.errors import InputError
 from rbridge.session import DEFAULT_TIME_LIMIT
 
-from . import comparisons, fixtures
+from . import comparisons
 from .comparison import Kind
 from .storage import check_version, digest
 from .tables import read_table
 
 VERSION = 1
-BUNDLED = Path(fixtures.__file__).parent / "cases"
+BUNDLED = Path(str(files("rparity.fixtures"))) / "cases"
 PACES = ("quick", "routine", "long")
 
 _SETTINGS = ("model", "estimator", "reference")

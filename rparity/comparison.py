@@ -1,7 +1,7 @@
 """What a kind of comparison provides, and the plain data in which it answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -78,6 +78,7 @@ class Comparison:
     evidence: Sequence[Evidence] = ()
     plots: Sequence[Plot] = ()
     notes: Sequence[str] = ()
+    seeds: Mapping[str, int] = field(default_factory=dict)  # Those in force, by "Python" or "R".
 
 
 class Kind(Protocol):

@@ -70,7 +70,7 @@ def _tolerance_changes(old: Record, new: Record) -> Iterator[Change]:
         limits = ("absolute", "relative", "scaled", "one_sided")
         if any(getattr(after, limit) > getattr(before, limit) for limit in limits):
             yield Change(f"The tolerance `{name}` was widened from {before} to {after}.")
-        elif str(before) != str(after):
+        elif any(getattr(after, limit) < getattr(before, limit) for limit in limits):
             text = f"The tolerance `{name}` was tightened from {before} to {after}."
             yield Change(text, blocks=False)
 

@@ -20,6 +20,7 @@ class Tolerance:
     absolute: float = 0.0
     relative: float = 0.0
     scaled: float = 0.0
+    unit: str = "standard errors"
     one_sided: bool = False
 
     def allowed(self, r: Floats, scale: ArrayLike | None) -> Floats:
@@ -32,7 +33,7 @@ class Tolerance:
 
     def __str__(self) -> str:
         parts = [
-            self.scaled and f"{self.scaled:g} standard errors",
+            self.scaled and f"{self.scaled:g} {self.unit}",
             self.relative and f"{100 * self.relative:g}%",
             self.absolute and f"{self.absolute:g} absolute",
         ]

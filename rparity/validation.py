@@ -72,6 +72,7 @@ def _case_record(outcome: Outcome) -> dict[str, Any]:
         "title": case.title,
         "covers": case.covers,
         "settings": case.settings,
+        "seeds": outcome.comparison.seeds,
         "hashes": case.hashes,
         "python": {"seconds": outcome.python_seconds, "warnings": outcome.python_warnings},
         "r": {
@@ -101,7 +102,7 @@ def _code_hash() -> str:
         package = Path(module_file).parent
         for path in [*package.rglob("*.py"), *package.rglob("*.R")]:
             name = path.relative_to(package.parent).as_posix()
-            if not name.startswith("rparity/fixtures/"):  # Elsewhere in a checkout; not code.
+            if not name.startswith("rparity/fixtures/"):  # So a wheel hashes as its checkout does.
                 hashes[name] = hashlib.sha256(path.read_text("utf-8").encode()).hexdigest()
     return digest(hashes)
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree as ET
 
+import numpy as np
 import pytest
 
 from rbridge import managed
@@ -41,6 +42,18 @@ def test_a_recorded_audit_needs_no_r(recorded, monkeypatch, tmp_path, capsys):
     assert verdicts() == {"plain": "agree", "short": "explained"}
     assert "2 cases: 1 agree, 1 explained." in capsys.readouterr().out
     assert not (tmp_path / "no-r").exists()
+
+
+def test_the_validation_record_says_what_ran_and_is_strict_json(recorded, monkeypatch):
+    plant(monkeypatch, "errors", float("nan"))
+    assert main(["audit", "cases", "--out", "out"]) == 1
+    record = json.loads(Path("out/audit.json").read_text(), parse_constant=pytest.fail)
+    assert record["coverage"] == {"straight line": ["plain", "short"]}
+    assert {"code", "cases", "data", "tolerances"} <= set(record["hashes"])
+    assert record["versions"]["numpy"] == np.__version__
+    case = record["cases"][0]
+    assert (case["seeds"], case["r"]["versions"]["R"]) == ({"R": 7}, "4.3.3")
+    assert case["quantities"][-1]["python"] == ["nan", "nan"]
 
 
 def test_strict_accepts_only_agree(recorded):

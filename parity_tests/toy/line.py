@@ -39,5 +39,6 @@ def compare(case, fit, record):
             Quantity(Layer.OPTIMUM, "coefficients", ours, theirs, "estimate", errors, LABELS),
         ],
         evidence=[Evidence("short-of-the-line", gain > 1e-4, f"Python gains {gain:.3g}.")],
+        seeds={"R": 7},
         plots=[Plot("The line", "x, in $ or $_", "y", lines)],
     )

@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from rparity.comparison import Line, Plot
 
@@ -21,8 +22,9 @@ _STYLE = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.formatter.limits": (-4, 6),
-    "axes.prop_cycle": matplotlib.cycler(color=_OTHER_COLOURS),
+    "axes.formatter.limits": (-6, 7),
+    "axes.formatter.useoffset": False,
+    "axes.prop_cycle": cycler(color=_OTHER_COLOURS),
     "svg.fonttype": "none",
     "svg.hashsalt": "rparity",
     "text.parse_math": False,  # A dollar in a column's name is a dollar.
@@ -41,11 +43,11 @@ def image_address(drawing: Plot | Figure) -> str:
 def _draw(plot: Plot) -> Figure:
     # Fixed margins: a layout engine would draw everything twice.
     figure = Figure(figsize=(4.8, 3.0))
-    axes = figure.add_axes((0.16, 0.16, 0.81, 0.74))
+    axes = figure.add_axes((0.17, 0.16, 0.8, 0.74))
     for line in plot.lines:
         _draw_line(axes, line)
     axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
-    axes.set_title(plot.title, loc="left", y=1.0)
+    axes.set_title(plot.title, y=1.0)
     axes.locator_params(nbins=5)
     if any(line.label for line in plot.lines):
         axes.legend(frameon=False)

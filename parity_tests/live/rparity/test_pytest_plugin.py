@@ -5,24 +5,25 @@ from pathlib import Path
 
 import pytest
 
-from rbridge import managed
 from rparity.cli import main
 
 pytestmark = pytest.mark.live
 
-# pytester moves HOME, and R would be installed again there.
-CACHE = managed.location().parent
-
 
 @pytest.fixture
-def run(pytester, write_case, monkeypatch):
-    # In this process, so that the toy kind is known; but its modules must outlive the inner run.
-    import rparity.report.page
-    import rparity.testing  # noqa: F401
+def run(write_case, capsys):
+    """Runs pytest in this process, where the toy kind is known.
 
-    monkeypatch.setenv("RPARITY_HOME", str(CACHE))
+    Not through pytester, which unloads modules afterwards: NumPy's cannot be loaded twice.
+    """
     Path("pytest.ini").write_text("[pytest]\nrparity_cases = cases\n")
-    return lambda *options: pytester.runpytest_inprocess(Path.cwd(), *options)
+
+    def run(*options):
+        capsys.readouterr()
+        status = pytest.main(["--import-mode=importlib", "-p", "no:unraisableexception", *options])
+        return pytest.RunResult(status, capsys.readouterr().out.splitlines(), [], 0)
+
+    return run
 
 
 def test_case_files_are_tests_and_the_pace_decides_which_go_live(run, write_case):

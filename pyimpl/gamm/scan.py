@@ -14,6 +14,9 @@ from pyimpl.gamm.layout import Block
 from pyimpl.gamm.solver import Solver
 
 _GRID = 60
+# The scale of a half-Cauchy prior on the typical size of a curve's bends, on the link's scale. It
+# is nearly flat over any plausible curve, yet proper where few basis functions leave a long tail.
+_PRIOR_SCALE = 10.0
 # A second peak this far below the present one may yet be higher in the real criterion.
 _RIVAL_MARGIN = 1.0
 
@@ -22,13 +25,14 @@ class Scan(NamedTuple):
     """A smooth of k coefficients at G values of its relative SD.
 
     Attributes:
-        sds, log_likelihood: (G,).
+        sds, prior, log_likelihood: (G,); the prior is each value's mass, up to a factor.
         directions: (r, k), how the remainder moves with each eigenvector.
         means, variances: (G, k) of the coefficients along those eigenvectors.
         fitted, fitted_variances: (k,) the same at the point itself.
     """
 
     sds: Floats
+    prior: Floats
     log_likelihood: Floats
     directions: Floats
     means: Floats
@@ -55,9 +59,9 @@ class Scan(NamedTuple):
     def added_covariance(self) -> Floats:
         """What not knowing the SD adds to the remainder's covariance, (r, r).
 
-        This is the mean squared error about the fitted coefficients, under a flat prior on the SD.
+        This is the mean squared error about the fitted coefficients, over the SD's posterior.
         """
-        mass = np.exp(self.log_likelihood - self.log_likelihood.max()) * np.gradient(self.sds)
+        mass = np.exp(self.log_likelihood - self.log_likelihood.max()) * self.prior
         mass /= mass.sum()
         errors = self.means - self.fitted
         added = (errors.T * mass) @ errors + np.diag(mass @ self.variances - self.fitted_variances)
@@ -67,12 +71,13 @@ class Scan(NamedTuple):
 def scan_smooth(point: Point, smooth: Block, *, restricted: bool) -> Scan:
     """`restricted` integrates the fixed coefficients out; otherwise they are maximised over."""
     span, place, gram = smooth.span, smooth.places[0, 0], point.solver.gram
+    columns = point.layout.columns[:, span]
     without = point.solver.with_smooth_removed(place)
     directions, precision = _conditional(without, span, with_fixed=True)
     eigenvalues, vectors = np.linalg.eigh(precision)
     eigenvalues = np.maximum(eigenvalues, 0)
     fitted = point.coefficients[span] @ vectors
-    pull = eigenvalues * fitted + (point.score @ point.layout.columns[:, span]) @ vectors
+    pull = eigenvalues * fitted + (point.score @ columns) @ vectors
 
     sd, unit = abs(point.theta[place]), np.trace(gram[span, span]) ** -0.5
     sds = unit * np.sinh(np.linspace(0, np.arcsinh(30 * max(sd / unit, 100)), _GRID))
@@ -81,8 +86,11 @@ def scan_smooth(point: Point, smooth: Block, *, restricted: bool) -> Scan:
     if not restricted:
         spectrum = np.linalg.eigvalsh(_conditional(without, span, with_fixed=False)[1]).clip(0)
     penalty = np.log1p(sds[:, None] ** 2 * spectrum).sum(axis=1)
+    sizes = sds * np.sqrt(np.einsum("ij,ij->", columns, columns) / len(columns))
+    edges = np.concatenate([sizes[:1], (sizes[:-1] + sizes[1:]) / 2, sizes[-1:]])
     return Scan(
         sds=sds,
+        prior=np.diff(np.arctan(edges / _PRIOR_SCALE)),
         log_likelihood=0.5 * (variances @ pull**2 / point.scale - penalty),
         directions=directions @ vectors,
         means=variances * pull,

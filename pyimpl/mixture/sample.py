@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyimpl.arrays import Floats
+from pyimpl.arrays import Bools, Floats
 from pyimpl.errors import DataError, InputError
 from pyimpl.mixture.distribution import UNBOUNDED, Bounds, checked_bounds
 from pyimpl.mixture.outliers import refuse_outliers
@@ -44,7 +44,7 @@ class Sample:
     def gap(self) -> float:
         """The smallest gap between distinct values; 0.3 and 0.1 + 0.2 are not distinct."""
         gaps = np.diff(self.values)
-        real = gaps > 8 * np.spacing(np.abs(self.values[1:]))
+        real = gaps > 8 * np.spacing(np.abs(self.values[[0, -1]]).max())
         return float(gaps.min(where=real, initial=gaps.max()))
 
     @cached_property
@@ -84,7 +84,7 @@ def build_sample(
     """Drop and count missing values, collapse ties, and refuse what would distort a fit."""
     limits = checked_bounds(bounds)
     x = _numbers(values, "values")
-    counts = None if weights is None else _counts(weights, values, len(x))
+    counts = None if weights is None else _counts(weights, values, np.isnan(x))
     unusable = {"missing": np.isnan(x)}
     for code in _numbers(np.ravel(missing), "missing-value codes"):
         unusable[f"coded {code:.15g}"] = x == code
@@ -133,13 +133,14 @@ def _numbers(given: Any, what: str) -> Floats:
     return numbers
 
 
-def _counts(weights: ArrayLike, values: ArrayLike, size: int) -> Floats:
+def _counts(weights: ArrayLike, values: ArrayLike, empty: Bools) -> Floats:
     counts = _numbers(weights, "weights")
-    if len(counts) != size:
+    if len(counts) != (size := len(empty)):
         raise DataError(f"There are {len(counts)} weights for {size} values; give one for each.")
     labelled = [part.index for part in (weights, values) if isinstance(part, pd.Series)]
     if len(labelled) == 2 and not labelled[0].equals(labelled[1]):
         raise DataError("The weights and the values have different indexes; align them first.")
+    counts = np.where(empty & np.isnan(counts), 0, counts)  # an empty row of a table
     whole = np.isfinite(counts) & (counts >= 0) & np.isclose(counts, counts.round(), 0, 1e-8)
     if not whole.all():
         raise DataError(

@@ -56,7 +56,8 @@ class Starts:
         for _, share, centre, length in excesses(
             self._edges, self._below, lower, upper, parent, picks
         ).tolist():
-            yield np.concatenate([parent, [[np.log(1.3 * share), centre, np.log(length / 3)]]])
+            sd = max(length, self._likelihood.gap) / 3
+            yield np.concatenate([parent, [[np.log(1.3 * share), centre, np.log(sd)]]])
 
     def partitions(self, k: int, count: int) -> Iterator[Floats]:
         """Cut the sample at random into k runs, and give each a component."""

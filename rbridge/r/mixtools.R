@@ -122,7 +122,10 @@ default_runs <- function(data, column, k, starts, seed) {
   on.exit(options(before))
   one_run <- function(attempt) {
     utils::capture.output(fit <- mixtools::normalmixEM(data[[column]], k = k))
-    list(loglik = fit$loglik, parameters = cbind(fit$lambda, fit$mu, fit$sigma))
+    list(
+      loglik = fit$loglik, parameters = cbind(fit$lambda, fit$mu, fit$sigma),
+      converged = length(fit$all.loglik) <= 1000
+    )
   }
   spent <- system.time(runs <- lapply(seq_len(starts), function(attempt) {
     tryCatch(one_run(attempt), error = function(failure) NULL)

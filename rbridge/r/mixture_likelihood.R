@@ -10,10 +10,12 @@ read_sample <- function(data, model) {
   values <- sort(unique(x[used]))
   counts <- as.vector(rowsum(w[used], match(x[used], values)))
   n <- sum(counts)
+  gaps <- diff(values)
   centre <- sum(counts * values) / n
   list(
-    x = values, w = counts, n = n, dropped = sum(w[unknown]), mean = centre,
-    sd = sqrt(sum(counts * (values - centre)^2) / n), gap = min(diff(values)),
+    x = values, w = counts, n = n, dropped = sum(w[unknown], na.rm = TRUE),
+    mean = centre, sd = sqrt(sum(counts * (values - centre)^2) / n),
+    gap = min(gaps[gaps > 1e-15 * max(abs(values))]), # 0.3 and 0.1 + 0.2 are not distinct
     bounds = if (is.null(model$bounds)) c(-Inf, Inf) else model$bounds
   )
 }

@@ -13,12 +13,12 @@ REACH = 3.0  # SDs from a mean, beyond which a component asks for ever wider bin
 @kernel
 def condense(points: Floats, counts: Floats, ends: Ints) -> tuple[Floats, Floats]:
     """Replace each bin by its two-point Gauss rule. Bin b stops before index `ends[b]`."""
-    nodes, weights = np.empty(2 * len(ends)), np.empty(2 * len(ends))
+    nodes, weights = np.empty(len(points)), np.empty(len(points))
     size = start = 0
     for end in ends:
         x, w = points[start:end], counts[start:end]
         start = end
-        if len(x) <= 2:
+        if len(x) <= 2 or x[0] == x[-1]:
             for i in range(len(x)):
                 nodes[size], weights[size] = x[i], w[i]
                 size += 1

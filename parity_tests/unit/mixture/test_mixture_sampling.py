@@ -1,0 +1,113 @@
+"""Votes, pooled intervals and the bootstrap test."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyimpl import InputError, NormalMixture, bootstrap_mixture_order, fit_mixture, resample_mixture
+from pyimpl.mixture.pooling import Match, overlap_multiplier, pool, pooled_interval
+
+# Table 2 of Charnigo et al. (2010): mean, SD, bias, lower, upper.
+TABLE_2 = np.array([
+    [0.007, 0.001, 0.001, 0.005, 0.010], [0.182, 0.039, 0.041, 0.092, 0.272],
+    [0.758, 0.037, 0.032, 0.681, 0.836], [0.052, 0.008, 0.009, 0.033, 0.071],
+    [832, 46, 34, 741, 924], [2772, 103, 80, 2565, 2979],
+    [3170, 7, 9, 3152, 3187], [3804, 25, 38, 3735, 3873],
+    [210, 28, 30, 146, 274], [740, 23, 23, 688, 792],
+    [417, 10, 7, 398, 436], [413, 38, 46, 321, 506],
+])  # fmt: skip
+TRUTH = NormalMixture([0.3, 0.7], [0, 4], [1, 1.5])
+VALUES = TRUTH.rvs(6000, 1).round(1)
+
+
+def test_the_paper_s_intervals_follow_from_its_means_sds_and_biases():
+    mean, sd, bias, *printed = TABLE_2.T
+    last_digit = np.repeat([0.001, 1, 1], 4)
+    limits = pooled_interval(mean, sd, bias, 25, 50_000 / 202_849)
+    # Half a digit each for the mean, the bias and the limit, and the SD's half times C/√N = 1.24.
+    assert (np.abs(np.subtract(limits, printed)) <= 2.13 * last_digit).all()
+    assert overlap_multiplier(25, 0.05, base=1) == pytest.approx(1.315, abs=5e-4)
+    assert overlap_multiplier(25, 0) == pytest.approx(overlap_multiplier(25, 1e-9)) == 2.5
+
+
+def test_components_with_the_same_mean_are_matched_by_their_shape():
+    fits = [NormalMixture([0.4, 0.6], [shift, -shift], [1, 3]) for shift in (-0.1, 0.05, 0.2)]
+    stray = NormalMixture([0.01, 0.99], [-6, 0], [0.3, 2.4])
+    drifts = itertools.cycle([0.1, -0.3])
+
+    def refit(pooled):
+        return NormalMixture(pooled.proportions, pooled.means + next(drifts), pooled.sds)
+
+    pooled = pool([stray, *fits], 0.1, refit)
+    np.testing.assert_allclose(pooled.parameters, [[0.6, -0.05, 3], [0.4, 0.05, 1]])
+    np.testing.assert_allclose(pooled.table.loc[(1, "mean"), ["sd", "bias"]], [0.15, 0.18])
+    assert pooled.left_out == 1
+    assert "rest on 3" in " ".join(pooled.summary().split())
+    assert not Match(fits[0], stray).same_mode
+
+
+def test_a_lone_sample_gives_no_interval():
+    other = NormalMixture([0.01, 0.99], [-9, 3], [0.3, 2.4])
+    assert pool([TRUTH, other], 0.1, lambda pooled: pooled).conf_int().isna().all(axis=None)
+
+
+def test_votes_and_the_pooled_fit():
+    resampling = resample_mixture(VALUES, 3, "bic", samples=8)
+    assert (resampling.size, resampling.k) == (3000, 2)
+    assert list(resampling.votes.sum()) == [8, 8, 8]
+    table, direct = resampling.pooled().table, fit_mixture(VALUES, 2)
+    assert (np.abs(table["estimate"] - direct.params) < 1.5 * direct.bse).all()
+    assert direct.params.between(table["lower"], table["upper"]).all()
+    pd.testing.assert_frame_equal(resampling.pooled_by_order()[2].table, table)
+
+
+def test_no_record_is_drawn_twice():
+    values = np.arange(11.0)
+    fits = resample_mixture(values, 1, samples=20, size=10).fits
+    left_out = [values.sum() - 10 * fit.means[0] for (fit,) in fits]
+    assert set(np.round(left_out, 8)) <= set(values)
+    assert len(set(np.round(left_out))) > 3
+
+
+def test_the_bootstrap_stops_at_the_first_order_that_it_keeps():
+    test = bootstrap_mixture_order(VALUES[:300], 4, replicates=39)
+    assert (test.k, test.simulated.shape) == (2, (2, 39))
+    assert test.table["p_value"][1] == 1 / 40
+    gain = fit_mixture(VALUES[:300], 2).llf - fit_mixture(VALUES[:300], 1).llf
+    assert test.table["statistic"][1] == pytest.approx(2 * gain)
+    assert (test.simulated >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: bootstrap_mixture_order(VALUES, replicates=10), "at least 19"),
+        (lambda: bootstrap_mixture_order(VALUES, 1), "2 or more"),
+        (lambda: resample_mixture(VALUES, size=6000), "smaller size"),
+        (lambda: resample_mixture(VALUES, samples=1), "samples is 1"),
+        (lambda: resample_mixture(VALUES, 2, samples=2).pooled(3), "only 1 to 2"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
+
+
+@pytest.mark.release
+def test_processes_do_not_change_the_result():
+    alone, shared = (
+        bootstrap_mixture_order(VALUES[:200], 2, replicates=19, jobs=j) for j in (1, 2)
+    )
+    np.testing.assert_array_equal(alone.simulated, shared.simulated)
+
+
+@pytest.mark.release
+def test_the_bootstrap_holds_its_level():
+    def rejects(seed):
+        values = np.random.default_rng([1, seed]).normal(size=100).round(1)
+        return bootstrap_mixture_order(values, 2, replicates=19, level=0.2, seed=seed).k == 2
+
+    # Three binomial standard errors about 30 of 150.
+    assert 15 <= sum(map(rejects, range(150))) <= 45

@@ -5,11 +5,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import settings
 
 from rparity import comparisons
 from rparity.differences import KnownDifference, register
 
 TOY = Path(__file__).with_name("toy")
+
+# Both are seeded. `pytest --hypothesis-profile=release` tries ten times as many examples.
+settings.register_profile("quick", derandomize=True, deadline=None, print_blob=True)
+settings.register_profile("release", settings.get_profile("quick"), max_examples=1000)
+settings.load_profile("quick")
 
 
 @pytest.fixture

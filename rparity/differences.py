@@ -21,12 +21,14 @@ class KnownDifference:
     requires: Sequence[str] = ()
     seen_in: Sequence[str] = ()
 
-    def is_supported_by(self, checks: Sequence[Check]) -> bool:
+    def is_supported_by(self, checks: Sequence[Check], layer: Layer) -> bool:
+        """A requirement that fails in a later layer is a difference that begins there."""
         groups = [[c for c in checks if _matches(c, [pattern])] for pattern in self.requires]
-        return all(group and all(check.passes for check in group) for group in groups)
+        return all(group and all(c.passes or c.layer > layer for c in group) for group in groups)
 
     def bears_on(self, check: Check) -> bool:
-        return check.layer > Layer.DESIGN and _matches(check, self.excuses)
+        excusable = _matches(check, self.excuses) and not _matches(check, self.requires)
+        return check.layer > Layer.DESIGN and excusable
 
 
 @cache
@@ -38,14 +40,13 @@ def register() -> dict[str, KnownDifference]:
 def excuse(checks: Sequence[Check], evidence: Sequence[Evidence]) -> list[Check]:
     """The checks, with each failure that a known difference accounts for marked with its name."""
     offered = [(item, register()[item.difference]) for item in evidence]
-    shown = {
-        item.difference: entry
-        for item, entry in offered
-        if item.holds and entry.is_supported_by(checks)
-    }
+    shown = {item.difference: entry for item, entry in offered if item.holds}
 
     def reason(check: Check) -> str | None:
-        return next((name for name, entry in shown.items() if entry.bears_on(check)), None)
+        for name, entry in shown.items():
+            if entry.bears_on(check) and entry.is_supported_by(checks, check.layer):
+                return name
+        return None
 
     return [c if c.passes else replace(c, excused_by=reason(c)) for c in checks]
 

@@ -15,7 +15,8 @@ class NewerFormatError(InputError):
 def check_version(document: Any, supported: int, path: Path, what: str) -> None:
     version = document.get("version") if isinstance(document, dict) else None
     if type(version) is not int or version < 1:
-        raise InputError(f"'{path}' is not {what}, which would have version = {supported}.")
+        found = "" if version is None else f", not {version!r}"
+        raise InputError(f"'{path}' is not {what}, which would have version = {supported}{found}.")
     if version > supported:
         raise NewerFormatError(
             f"'{path}' has format version {version}, and this rparity reads only {supported}; "

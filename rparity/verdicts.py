@@ -72,7 +72,8 @@ class Outcome:
         if error := self.r_error or self.python_error:
             return error
         if self.unexcused:
-            return f"It begins in the {self.first_layer} layer. {self.unexcused[0]}."
+            widest = min(self.unexcused, key=lambda check: (check.layer, -check.share))
+            return f"It begins in the {widest.layer} layer, with {widest}."
         return ", ".join(self.excuses) if self.checks else "Nothing was compared."
 
     def passes(self, *, strict: bool = False) -> bool:

@@ -68,7 +68,7 @@ def test_a_difference_names_its_element_and_still_gets_a_report(check, tmp_path)
         results["params"]["x"] *= 1.01
         return results
 
-    with pytest.raises(AssertionError, match=r"optimum layer. params \[x\]: Python"):
+    with pytest.raises(AssertionError, match=r"optimum layer, with params \[x\]: Python"):
         check(biased, live=True, out=tmp_path / "out")
     assert "fit_lm &lt;- function" in (tmp_path / "out" / "report.html").read_text()
     assert not (tmp_path / "lm.json").exists()

@@ -11,6 +11,7 @@ from rparity.cli import main
     ("right", "wrong", "words"),
     [
         ("version = 1", "", "would have version = 1"),
+        ("version = 1", 'version = "1"', "version = 1, not '1'"),
         ("version = 1", "version = 2", "upgrade rparity"),
         ("version = 1", "version = ", "not UTF-8 TOML"),
         ('kind = "line"', "", "lacks 'kind'"),

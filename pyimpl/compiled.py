@@ -27,7 +27,9 @@ def kernel(function: Function) -> Function:
     root = Path(configured) if configured else platformdirs.user_cache_path("rparity") / "kernels"
     numba.config.CACHE_DIR = str(root / _digest(Path(inspect.getfile(function)).parent))
     try:
-        jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=FAST_MATH)
+        jit = numba.njit(
+            cache=True, nogil=True, forceinline=True, error_model="numpy", fastmath=FAST_MATH
+        )
         return cast(Function, jit(function))
     finally:
         numba.config.CACHE_DIR = configured

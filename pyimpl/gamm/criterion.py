@@ -26,6 +26,8 @@ class Point:
         eta, score: (n,) the linear predictor there, and the log-likelihood's slope times `scale`.
         solver: of the Hessian whose determinant is in the criterion.
         restricted: whether that determinant takes in the fixed coefficients.
+        accuracy: twice the gain that the inner optimisation left.
+        score_in_theta: (n, theta), where the log-likelihood itself holds a part of theta.
     """
 
     value: float
@@ -36,6 +38,8 @@ class Point:
     solver: Solver
     restricted: bool
     scale: float = 1.0
+    accuracy: float = 0.0
+    score_in_theta: Floats | None = None
 
     @property
     def theta(self) -> Floats:

@@ -45,7 +45,7 @@ class LikelihoodInference:
         """
         surface, layout = self.optimum.surface, self.point.layout
         size, d, p = layout.n_theta, layout.n_columns, self.optimum.others.size
-        top = surface(self.optimum.top.position, self.optimum.top.point)
+        top = self.optimum.top
         conditional = self.point.covariance[:d, :d]
         information = top.information()
         regression = np.linalg.solve(conditional[:p, :p], conditional[:p]).T

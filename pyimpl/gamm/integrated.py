@@ -65,7 +65,7 @@ class ClusterLikelihood:
         )
         sd = float(root[0, 0])
         shared = self._shared if abs(sd) < _SHARED_SD else np.zeros_like(self._shared)
-        lattice = self._lattice(sd if shared.any() else 0.0)
+        lattice = self.lattice(sd if shared.any() else 0.0)
         rule = clusters.Rule(self._starts, shared, lattice, self.spacing, self._modes)
         deep = n if depth > clusters.SCORE else 0
         moments = clusters.Moments(
@@ -84,7 +84,7 @@ class ClusterLikelihood:
                 return value, moments
             self._room = 2 * room
 
-    def _lattice(self, sd: float) -> Floats:
+    def lattice(self, sd: float) -> Floats:
         """Nodes for `tabulate_shared`: as close as its largest cluster needs, and wide enough
         for the few events that shift a posterior; (4, K), with K a multiple of the vector width."""
         step = self.spacing * nodes.STEP / np.sqrt(1 + sd**2 * (0.6 + self._shared_rows / 4))

@@ -97,7 +97,17 @@ class MarginalCriterion:
         else:
             gradient = np.concatenate([gradient, total[: layout.n_fixed]])
         eta = expansion.eta + mode.step.eta
-        return Point(float(value), gradient, spherical, eta, score, solver, with_fixed)
+        return Point(
+            float(value),
+            gradient,
+            spherical,
+            eta,
+            score,
+            solver,
+            with_fixed,
+            accuracy=mode.step.decrement,
+            score_in_theta=sensitivity.score_in_theta,
+        )
 
     def information(self, point: Point) -> Floats:
         profiled, slopes = point.theta_information()
@@ -154,6 +164,8 @@ class MarginalCriterion:
             score, curvature = expansion.score, expansion.curvature
         else:
             eta, score, curvature = near.eta, near.score, near.solver.curvature
+            if near.score_in_theta is not None:
+                score = score + near.score_in_theta @ (theta - near.theta)
         gap = eta - layout.offset - layout.apply(spherical[: layout.n_columns])
         solver = Solver(curvature, theta)
         step = solver.step(score + curvature.times_rows(gap), None, self.restricted)

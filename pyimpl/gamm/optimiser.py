@@ -14,12 +14,14 @@ from pyimpl.arrays import Floats
 from pyimpl.gamm.criterion import EXACT, Point
 from pyimpl.gamm.estimate import OptimiserRecord
 
-# A gain of 1e-10 is a step of about 1e-5 standard errors.
-TOLERANCE = 1e-10
+# A gain this small is a step of 5e-5 standard errors.
+TOLERANCE = 1e-9
 _MAX_ITERATIONS = 200
 _MAX_BACKTRACKS = 25
 # Below this gain, slopes measure progress better than values do.
 _NOISY_GAIN = 1e-5
+# A step that gains less than this is too short to change the information.
+_CURVATURE_HOLDS = 0.02
 
 
 class Evaluation(NamedTuple):
@@ -48,7 +50,9 @@ def maximise(
     secants: list[tuple[Floats, Floats]] = []
     evaluations, gain = 0, np.inf
     for iteration in range(_MAX_ITERATIONS):
-        information = _corrected(here.information(), secants[-here.position.size - 2 :])
+        if gain > _CURVATURE_HOLDS:
+            base = here.information()
+        information = _corrected(base, secants[-here.position.size - 2 :])
         lower = np.maximum(box.lower - here.position, -box.stride)
         upper = np.minimum(box.upper - here.position, box.stride)
         step = _bounded_step(here.gradient, information, lower, upper)
@@ -62,6 +66,7 @@ def maximise(
             here = there
         elif secants:
             secants.clear()
+            base = here.information()
         else:
             break
     return here, OptimiserRecord(gain < _NOISY_GAIN, iteration, evaluations, gain)

@@ -77,7 +77,9 @@ def scan_smooth(point: Point, smooth: Block, *, restricted: bool) -> Scan:
     eigenvalues, vectors = np.linalg.eigh(precision)
     eigenvalues = np.maximum(eigenvalues, 0)
     fitted = point.coefficients[span] @ vectors
-    pull = eigenvalues * fitted + (point.score @ columns) @ vectors
+    # Under ML a determinant's share in the optimum leaves the fixed columns some score.
+    score, fixed = point.score @ point.layout.columns, slice(point.layout.n_fixed)
+    pull = eigenvalues * fitted + (score[span] + score[fixed] @ directions[fixed]) @ vectors
 
     sd, unit = abs(point.theta[place]), np.trace(gram[span, span]) ** -0.5
     sds = unit * np.sinh(np.linspace(0, np.arcsinh(30 * max(sd / unit, 100)), _GRID))

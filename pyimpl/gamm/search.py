@@ -23,6 +23,7 @@ _SMOOTH_START = 30.0
 _SCOUTING = 1e-3
 # A scan's rival peak that is really this much lower was an artefact of the approximation.
 _FALSE_LEAD = 20.0
+_SETTLED = 1e-11
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,10 @@ class Optimum(NamedTuple):
         coordinates = self.surface.coordinates
         position = self.top.position[: coordinates.size]
         theta = coordinates.theta(np.where(coordinates.at_zero(position), 0.0, position))
-        return self.surface.criterion(theta, self.others, self.top.point)
+        point = self.top.point
+        if point.accuracy < _SETTLED and (theta == point.theta).all():
+            return point
+        return self.surface.criterion(theta, self.others, point)
 
 
 def starting_theta(layout: Layout, coordinates: Coordinates, sd: float) -> Floats:

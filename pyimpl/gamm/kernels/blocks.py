@@ -12,12 +12,13 @@ from pyimpl.compiled import kernel
 def gather(codes: Ints, clusters: int, left: Floats, right: Floats) -> Floats:
     """Each cluster's left' right: (n, a), (n, b) -> (m, a, b)."""
     sums = np.zeros((clusters, left.shape[1], right.shape[1]))
-    for a in range(left.shape[1]):
-        if right.shape[1] == 1:  # a vectorised loop of one step costs more than it does
+    if right.shape[1] == 1:  # a vectorised loop of one step costs more than it does
+        for a in range(left.shape[1]):
             for i in range(codes.size):
                 sums[codes[i], a, 0] += left[i, a] * right[i, 0]
-            continue
-        for i in range(codes.size):
+        return sums
+    for i in range(codes.size):
+        for a in range(left.shape[1]):
             cluster, weight = codes[i], left[i, a]
             for b in range(right.shape[1]):
                 sums[cluster, a, b] += weight * right[i, b]
@@ -28,12 +29,13 @@ def gather(codes: Ints, clusters: int, left: Floats, right: Floats) -> Floats:
 def scatter(codes: Ints, blocks: Floats, rows: Floats) -> Floats:
     """Each row times its own cluster's block: (m, a, b), (n, b) -> (n, a)."""
     products = np.empty((codes.size, blocks.shape[1]))
-    for a in range(blocks.shape[1]):
-        if rows.shape[1] == 1:
+    if rows.shape[1] == 1:
+        for a in range(blocks.shape[1]):
             for i in range(codes.size):
                 products[i, a] = blocks[codes[i], a, 0] * rows[i, 0]
-            continue
-        for i in range(codes.size):
+        return products
+    for i in range(codes.size):
+        for a in range(blocks.shape[1]):
             cluster, total = codes[i], 0.0
             for b in range(rows.shape[1]):
                 total += blocks[cluster, a, b] * rows[i, b]

@@ -21,10 +21,9 @@ class KnownDifference:
     requires: Sequence[str] = ()
     seen_in: Sequence[str] = ()
 
-    def is_supported_by(self, checks: Sequence[Check], layer: Layer) -> bool:
-        """A requirement that fails in a later layer is a difference that begins there."""
+    def is_supported_by(self, checks: Sequence[Check], waived: Sequence[Check]) -> bool:
         groups = [[c for c in checks if _matches(c, [pattern])] for pattern in self.requires]
-        return all(group and all(c.passes or c.layer > layer for c in group) for group in groups)
+        return all(group and all(c.passes or c in waived for c in group) for group in groups)
 
     def bears_on(self, check: Check) -> bool:
         excusable = _matches(check, self.excuses) and not _matches(check, self.requires)
@@ -41,10 +40,13 @@ def excuse(checks: Sequence[Check], evidence: Sequence[Evidence]) -> list[Check]
     """The checks, with each failure that a known difference accounts for marked with its name."""
     offered = [(item, register()[item.difference]) for item in evidence]
     shown = {item.difference: entry for item, entry in offered if item.holds}
+    inexcusable = [c for c in checks if not any(entry.bears_on(c) for entry in shown.values())]
 
     def reason(check: Check) -> str | None:
+        # Such a failure makes the verdict `differ` anyway, and is then traced to its own layer.
+        later = [c for c in inexcusable if c.layer > check.layer]
         for name, entry in shown.items():
-            if entry.bears_on(check) and entry.is_supported_by(checks, check.layer):
+            if entry.bears_on(check) and entry.is_supported_by(checks, later):
                 return name
         return None
 

@@ -61,6 +61,20 @@ def test_verdicts(judged, circumstances, verdict, layer):
     assert (outcome.verdict, outcome.first_layer) == (verdict, layer)
 
 
+def test_one_entry_cannot_excuse_what_another_rests_on(judged, monkeypatch):
+    resting = KnownDifference("Why.", "all", ["curve *"], ["standard errors"])
+    monkeypatch.setitem(register(), "resting", resting)
+    monkeypatch.setitem(register(), "other", KnownDifference("Why.", "all", ["standard errors"]))
+    checks = judged(wrong=["curve s(x)[1]", "standard errors"], holds=False).checks
+
+    def excuses(*names):
+        evidence = [Evidence(name, True, "") for name in names]
+        return [check.excused_by for check in excuse(checks, evidence) if not check.passes]
+
+    assert excuses("resting") == ["resting", None]
+    assert excuses("resting", "other") == [None, "other"]
+
+
 def test_an_entry_lapses_only_when_its_own_cases_ran_and_none_showed_it(judged):
     def lapsed(*outcomes):
         return Audit(outcomes).lapsed_differences

@@ -20,3 +20,4 @@ from .mixture.results import MixtureFit as MixtureFit
 from .mixture.results import MixtureSelection as MixtureSelection
 from .saving import load as load
 from .gamm.fit import fit_gamm as fit_gamm
+from .studies.twins import twin_study as twin_study

@@ -23,16 +23,17 @@ def kernel(function: Function) -> Function:
     Kernels therefore live in `kernels` packages and call only their neighbours. The cache is in
     the user's cache folder, so a read-only install is compiled once too.
     """
-    configured = numba.config.CACHE_DIR
+    config: Any = numba.config
+    configured = config.CACHE_DIR
     root = Path(configured) if configured else platformdirs.user_cache_path("rparity") / "kernels"
-    numba.config.CACHE_DIR = str(root / _digest(Path(inspect.getfile(function)).parent))
+    config.CACHE_DIR = str(root / _digest(Path(inspect.getfile(function)).parent))
     try:
         jit = numba.njit(
             cache=True, nogil=True, forceinline=True, error_model="numpy", fastmath=FAST_MATH
         )
         return cast(Function, jit(function))
     finally:
-        numba.config.CACHE_DIR = configured
+        config.CACHE_DIR = configured
 
 
 @functools.cache

@@ -62,7 +62,8 @@ class Coordinates:
         return self.units * np.where(self.is_variance, (1 + t**2) / (2 * t), np.cosh(position))
 
     def position(self, theta: Floats) -> Floats:
-        return np.clip(self.of_whitened(np.linalg.solve(self.units, theta)), *self.box(0)[:2])
+        box = self.box(0)
+        return np.clip(self.of_whitened(np.linalg.inv(self.units) @ theta), box.lower, box.upper)
 
     def of_whitened(self, t: Floats) -> Floats:
         return np.where(self.is_variance, np.log1p(t**2), np.arcsinh(t))

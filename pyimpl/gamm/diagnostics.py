@@ -86,17 +86,14 @@ def laplace_bias(model: Model) -> tuple[Diagnosis, ...]:
     layout = model.layout
     if not layout.nested:
         return ()
-    events = layout.weights @ layout.response
-    if model.family.distribution == "binomial":
-        events = min(events, layout.weights.sum() - events)
-    first = layout.nested[0]
-    if events >= _FEW_EVENTS * first.size * first.q:
+    first, events = layout.nested[0], model.cluster_events
+    if np.median(events) >= _FEW_EVENTS * first.q:
         return ()
     cause = (
-        f"{first.label} has {first.q} effects a cluster, too many for quadrature, and only "
-        f"{events / first.size:.2g} events a cluster, so Laplace's approximation may be biased."
+        f"Quadrature does not apply to {first.label}, whose typical cluster has only "
+        f"{np.median(events):g} events, so Laplace's approximation may be biased."
     )
-    return (Diagnosis("laplace-bias", cause, 'Use method="bayes", or at most two effects.'),)
+    return (Diagnosis("laplace-bias", cause, 'Use method="bayes".'),)
 
 
 def _separating_direction(model: Model) -> Floats | None:

@@ -80,7 +80,7 @@ def choose_method(model: Model) -> str:
     """What "auto" means for this model."""
     if model.family.is_quasi:
         return "pql"
-    if model.family.name != "gaussian" and quadrature.can_integrate(model):
+    if model.family.name != "gaussian" and not quadrature.obstacle(model):
         return "quadrature"
     return "laplace"
 

@@ -91,5 +91,4 @@ def _may_peak_again(model: Model, point: Point) -> bool:
     first = layout.nested[0]
     if (first.columns != 1).any() or abs(point.theta[first.places[0, 0]]) > _SECOND_PEAK_SD / 2:
         return False
-    share = np.bincount(first.codes, layout.response) / np.bincount(first.codes)
-    return bool(np.isin(share, (0, 1)).mean() > _ONE_OUTCOME_SHARE)
+    return bool((model.cluster_events < 0.5).mean() > _ONE_OUTCOME_SHARE)

@@ -25,10 +25,10 @@ _QUADRATIC_REGION = 1e-5
 
 class Sensitivity(NamedTuple):
     """With T = trace(P M) for a fixed P: dT/d(eta) (n,), then slopes in a theta that L holds
-    itself, of L - T / 2 (theta,) and of the score (n, theta), or None where it holds none."""
+    itself, of L - T / 2 (theta,) and of the score (n, theta), if it holds any."""
 
     in_eta: Floats
-    in_theta: Floats | None = None
+    in_theta: Floats | float = 0.0
     score_in_theta: Floats | None = None
 
 
@@ -85,7 +85,7 @@ class MarginalCriterion:
         total = layout.project(score + pull - curvature.times_rows(adjoint.eta))
         gradient = slope_in_theta(layout, total, spherical) - 0.5 * leverage.in_theta
         gradient += slope_in_theta(layout, layout.project(score), adjoint.coefficients)
-        if sensitivity.in_theta is not None:
+        if sensitivity.score_in_theta is not None:
             moved = (adjoint.eta + mode.step.eta) @ sensitivity.score_in_theta
             gradient += sensitivity.in_theta + moved
 
@@ -126,12 +126,14 @@ class MarginalCriterion:
         layout = self.model.layout
         eta = layout.offset + layout.apply(layout.colour(theta, spherical))
         objective, expansion = self._evaluate(theta, spherical, eta)
+        previous = np.inf
         for _ in range(_MAX_NEWTON_STEPS):
             if not np.isfinite(objective):
                 break
             solver = Solver(expansion.curvature, theta)
             step = solver.step(expansion.score, spherical, self.restricted)
-            if step.decrement < accuracy:
+            # Huge counts leave rounding error in the score, on which the steps stop shrinking.
+            if step.decrement < accuracy or previous < step.decrement < _QUADRATIC_REGION:
                 return Mode(spherical, objective, expansion, solver, step)
             for halvings in range(_MAX_HALVINGS):
                 trial = spherical + step.coefficients / 2**halvings
@@ -142,7 +144,7 @@ class MarginalCriterion:
                     break
             else:
                 break
-            spherical, objective, expansion = trial, reached, there
+            spherical, objective, expansion, previous = trial, reached, there, step.decrement
         raise np.linalg.LinAlgError("The random coefficients' mode was not found.")
 
     def _evaluate(self, theta: Floats, spherical: Floats, eta: Floats) -> tuple[float, Expansion]:

@@ -43,6 +43,16 @@ class Model:
         return float(repeats @ ways)
 
     @cached_property
+    def cluster_events(self) -> Floats:
+        """In each cluster of the factor with most levels: the counts, or the rarer outcome's."""
+        layout = self.layout
+        columns = np.column_stack([layout.response, 1 - layout.response])
+        events, others = layout.nested[0].sums(columns, layout.weights).T
+        if self.family.distribution != "binomial":
+            return events
+        return np.minimum(events, others)
+
+    @cached_property
     def typical_weights(self) -> Floats:
         """Working weights at the mean response, (n,) in the layout's order."""
         mean = np.average(self.response, weights=self.weights, keepdims=True)
@@ -93,12 +103,12 @@ def _proportions(design: Design, family: Family) -> tuple[Floats, Floats]:
     if response.ndim == 2:
         _refuse(
             design,
-            (response < 0).any(axis=1),
+            response < 0,
             "counts cannot be negative; write cbind(events, trials - events)",
         )
         if not family.is_quasi:
             remedy = "binomial counts are whole numbers; otherwise use the quasibinomial family"
-            _refuse(design, _fractional(response).any(axis=1), remedy)
+            _refuse(design, _fractional(response), remedy)
         trials = response.sum(axis=1)
         return response[:, 0] / np.where(trials > 0, trials, 1), design.weights * trials
     outside = (response < 0) | (response > 1)
@@ -123,7 +133,7 @@ def _fractional(counts: Floats) -> Bools:
 
 def _refuse(design: Design, faulty: Bools, reason: str) -> None:
     if faulty.any():
-        row = int(faulty.argmax())
+        row = int(faulty.nonzero()[0][0])
         value = " and ".join(f"{part:g}" for part in np.atleast_1d(design.response[row]))
         raise DataError(
             f"The response {design.blueprint.response_name} is {value} in row "

@@ -78,7 +78,7 @@ def _backtrack(
     # An inner search need not be more exact than the next outer step can notice.
     accuracy = float(np.clip(1e-5 * gain, EXACT, 1e-4))
     for tries in range(1, _MAX_BACKTRACKS + 1):
-        slope = here.gradient @ step
+        slope = float(here.gradient @ step)
         try:
             position = np.clip(here.position + step, box.lower, box.upper)
             there = function(position, here.point, accuracy)
@@ -87,7 +87,7 @@ def _backtrack(
             continue
         rise = there.value - here.value
         if gain < _NOISY_GAIN and abs(rise) < _NOISY_GAIN:
-            rise = 0.5 * (slope + there.gradient @ step)
+            rise = 0.5 * (slope + float(there.gradient @ step))
         if rise > 1e-4 * slope:
             return there, tries
         step = step * (max(0.5 * slope / (slope - rise), 0.1) if np.isfinite(rise) else 0.1)

@@ -45,7 +45,7 @@ class _Variance:
         ratio = scale * entries @ entries
         gradient[: own.size] = 2 * scale * entries @ coordinates.jacobian(own)[self.places]
         gradient[-1] += self.has_scale * ratio
-        return np.log1p(ratio), gradient / (1 + ratio)
+        return float(np.log1p(ratio)), gradient / (1 + ratio)
 
     def from_size(self, size: float) -> float:
         return float(self.unit * np.expm1(max(size, 0)) if self.places.size else np.exp(size))

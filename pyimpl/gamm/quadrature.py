@@ -26,10 +26,21 @@ _LARGEST_SD = 50.0
 # The rule is held during a search, then checked against the next one.
 _SPACINGS = tuple(0.7**step for step in range(6))
 _ERROR_PER_THOUSAND_CLUSTERS = 1e-6
+# Rounding error in the curvature grows as the square of a cluster's events, and here reaches 1e-4.
+# Laplace's error for such a cluster is under 1e-6.
+_MOST_EVENTS = 500_000
 
 
-def can_integrate(model: Model) -> bool:
-    return bool(model.layout.nested) and model.layout.nested[0].q <= MAX_EFFECTS
+def obstacle(model: Model) -> str | None:
+    """Why quadrature does not apply to the model, if it does not."""
+    if not model.layout.nested:
+        return "the formula has no random term"
+    first = model.layout.nested[0]
+    if first.q > MAX_EFFECTS:
+        return f"{first.label} has {first.q} effects a cluster, and the limit is {MAX_EFFECTS}"
+    if (events := model.cluster_events.max()) > _MOST_EVENTS:
+        return f"a cluster of {first.label} has {events:,.0f} events, too many for its accuracy"
+    return None
 
 
 def log_likelihood(model: Model, theta: Floats, beta: Floats) -> tuple[float, Floats]:
@@ -87,13 +98,8 @@ def _is_accurate(model: Model, point: Point, *spacings: float) -> bool:
 
 
 def _coordinates(model: Model) -> Coordinates:
-    if not can_integrate(model):
-        nested = model.layout.nested
-        found = f"{nested[0].label} has {nested[0].q}" if nested else "the formula has none"
-        raise InputError(
-            f"Quadrature needs one or two random effects on the factor with most levels, and "
-            f'{found}; use method="laplace" or method="bayes".'
-        )
+    if reason := obstacle(model):
+        raise InputError(f'Quadrature does not apply, because {reason}; use method="laplace".')
     return Coordinates.for_layout(model.layout, model.typical_weights, _LARGEST_SD)
 
 

@@ -150,7 +150,9 @@ class Solver:
             diagonal[self.layout.n_fixed :] += 1
             diagonal[fixed] += JITTER * self.curvature.weights.sum()
             unknowns = self.unknowns(with_fixed)
-            self._roots[with_fixed] = np.linalg.cholesky(hessian[unknowns, unknowns])
+            self._roots[with_fixed] = np.asarray(
+                np.linalg.cholesky(hessian[unknowns, unknowns]), float
+            )
         return self._roots[with_fixed]
 
     def log_determinant(self, with_fixed: bool) -> float:
@@ -191,7 +193,7 @@ class Solver:
         gradient = gradient[unknowns] - penalty[unknowns]
         if gradient.size:
             step[unknowns] = lapack.dpotrs(self._root(with_fixed).T, gradient)[0]
-        decrement += gradient @ step[unknowns]
+        decrement += float(gradient @ step[unknowns])
 
         eta = layout.apply(remainder.colour(layout, self.theta, step[: layout.n_remainder]))
         for level, solved in zip(reversed(self.levels), reversed(whitened), strict=True):

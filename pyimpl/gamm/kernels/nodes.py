@@ -164,10 +164,14 @@ def tabulate_centred(
         z0, z1 = rows.effects[i, 0], rows.effects[i, 1]
         reach_along = max(reach_along, abs(z0 * along))
         reach_across = max(reach_across, abs((z0 * ridge + z1) * across))
-    along *= spacing * STEP / math.sqrt(1.0 + (BEND * reach_along) ** 2)
-    across *= spacing * STEP / math.sqrt(1.0 + (BEND * reach_across) ** 2)
+    # The curvature that is left after integration is a difference of terms as large as h, so an
+    # informative cluster needs that many more digits.
+    fade = FADE + math.log(max(h00, h11))
+    step = spacing * STEP * math.sqrt(FADE / fade)
+    along *= step / math.sqrt(1.0 + (BEND * reach_along) ** 2 * fade / FADE)
+    across *= step / math.sqrt(1.0 + (BEND * reach_across) ** 2 * fade / FADE)
 
-    count, floor = 0, peak - FADE
+    count, floor = 0, peak - fade
     for side in range(rows.q):
         line, start, highest = side, 0, peak
         while highest > floor:

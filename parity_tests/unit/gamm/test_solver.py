@@ -1,0 +1,71 @@
+"""The block solver against the dense matrices that it never forms."""
+
+import numpy as np
+import pytest
+
+from pyimpl.gamm.effects import EffectUncertainty
+from pyimpl.gamm.fit import estimate
+from pyimpl.gamm.inverse import leverages
+from pyimpl.gamm.model import build_model
+from pyimpl.gamm.solver import Curvature, Solver
+
+FORMULA = "score ~ age + s(dose, k=5) + (time | patient) + (1 | clinic) + (marker | rater)"
+
+
+@pytest.fixture(scope="module")
+def model(clinic):
+    return build_model(FORMULA, clinic.iloc[:150])
+
+
+def dense_columns(layout, theta):
+    units = np.eye(layout.n_coefficients)
+    return np.column_stack([layout.apply(layout.colour(theta, unit)) for unit in units])
+
+
+def test_factors_are_told_apart(model):
+    assert [factor.label for factor in model.layout.nested] == ["patient", "clinic"]
+    assert [factor.label for factor in model.layout.crossed] == ["rater"]
+
+
+@pytest.mark.parametrize("with_fixed", [False, True])
+@pytest.mark.parametrize("zeros", [[], [0, 3], [2, 6, 7]])
+def test_step_determinant_and_leverages(model, with_fixed, zeros):
+    layout, rng = model.layout, np.random.default_rng(0)
+    theta = rng.uniform(0.2, 2, layout.n_theta)
+    theta[zeros] = 0
+    weights, score = rng.uniform(0.1, 3, 150), rng.normal(size=150)
+    spherical = rng.normal(size=layout.n_coefficients)
+    free = slice(0 if with_fixed else layout.n_fixed, None)
+    columns = dense_columns(layout, theta)[:, free]
+    penalty = (np.arange(layout.n_coefficients) >= layout.n_fixed)[free]
+    hessian = (columns.T * weights) @ columns + np.diag(penalty)
+    gradient = columns.T @ score - penalty * spherical[free]
+    expected = np.linalg.solve(hessian, gradient)
+
+    solver = Solver(Curvature(layout, weights), theta)
+    step = solver.step(score, spherical, with_fixed)
+    np.testing.assert_allclose(step.coefficients[free], expected, atol=1e-9)
+    np.testing.assert_allclose(step.eta, columns @ expected, atol=1e-9)
+    assert step.decrement == pytest.approx(gradient @ expected)
+    assert solver.log_determinant(with_fixed) == pytest.approx(np.linalg.slogdet(hessian)[1])
+    hat = columns @ np.linalg.solve(hessian, columns.T)
+    np.testing.assert_allclose(leverages(solver, with_fixed).diagonal, hat.diagonal(), atol=1e-10)
+
+
+def test_effects_and_predictions_have_the_dense_posteriors_errors(model):
+    found, layout = estimate(model), model.layout
+    columns = dense_columns(layout, found.theta)
+    penalty = np.diag(np.arange(layout.n_coefficients) >= layout.n_fixed)
+    covariance = found.scale * np.linalg.inv(columns.T @ columns + penalty)
+    colouring = np.column_stack([layout.colour(found.theta, u) for u in np.eye(len(penalty))])
+    errors = np.sqrt(np.einsum("ij,jk,ik->i", colouring, covariance, colouring))
+
+    saved = found.inference.effect_uncertainty().to_arrays()
+    uncertainty = EffectUncertainty.from_arrays(saved)
+    for term, ours in zip(layout.terms, uncertainty.standard_errors(), strict=True):
+        np.testing.assert_allclose(ours, term.factor.of(errors), atol=1e-9)
+    np.testing.assert_allclose(
+        uncertainty.predictor_variance(model.design.matrices, found.covariance),
+        layout.unsort(np.einsum("ij,jk,ik->i", columns, covariance, columns)),
+        rtol=1e-8,
+    )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from .session import Session
 
+SEED = 1
 _FILES = ["design.R", "jags_model.R", "jags.R"]
 
 
@@ -17,7 +18,7 @@ def sample(
     model: Mapping[str, Any],
     prior: Mapping[str, Any],
     *,
-    seed: int = 1,
+    seed: int = SEED,
     effective_draws: int = 1000,
     max_iterations: int = 500_000,
 ) -> dict[str, Any]:

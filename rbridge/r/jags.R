@@ -57,7 +57,8 @@ sample_jags <- function(data, model, prior, seed, effective_draws, max_iteration
   chains <- start_chains(program, seed)
   update(chains, BURN_IN, progress.bar = "none")
   thin <- 1
-  draws <- draw_reported(chains, program, design, FIRST_RUN, thin)
+  first_run <- 4 * max(25, min(FIRST_RUN, max_iterations) %/% 4)
+  draws <- draw_reported(chains, program, design, first_run, thin)
   while (nrow(draws[[1]]) * thin < max_iterations && least_effective_size(draws) < effective_draws) {
     if (nrow(draws[[1]]) > MOST_KEPT) {
       # Memory stays bounded however long the run. The count stays even, for splitting in halves.

@@ -17,7 +17,7 @@ from pyimpl.gamm.results import Draws, EffectDraws
 _FEWEST_DRAWS = 20
 _FIRST_DRAWS = 250
 _MARGIN = 1.25
-_GROWTH = (1.4, 4.0)
+_GROWTH = (1.4, 2.5)
 _EFFECT_DRAWS = (200, 2000)
 _EFFECT_VALUES = 20_000_000
 

@@ -11,6 +11,7 @@ from scipy import special
 import pyimpl
 from pyimpl.gamm.bayes import diagnostics
 from pyimpl.gamm.results import GammFit
+from rbridge import jags
 from rparity.cases import Case
 from rparity.comparison import Comparison, Layer, Line, Plot, Quantity
 from rparity.comparisons.gamm.description import model_arguments
@@ -61,6 +62,7 @@ def compare(case: Case, fit: GammFit, record: dict[str, Any]) -> Comparison:
         [*shared.quantities, mixed, *posterior_quantities(fit, ours, theirs)],
         plots=[*_curves(fit, ours, theirs, beside.curves), *_densities(fit, record)],
         notes=[*fit.notes, _describe_run(record, theirs), *beside.notes],
+        seeds={"Python": case.estimator.get("seed", 0), "R": case.reference.get("seed", jags.SEED)},
     )
 
 

@@ -10,7 +10,7 @@ from pyimpl.gamm.bayes.native.proposal import Proposal
 from pyimpl.gamm.bayes.native.surrogate import Surrogate, Whitening
 from pyimpl.gamm.bayes.native.target import Target
 
-_PATH_ACCEPTANCE = 0.6
+_PATH_ACCEPTANCE = 0.8
 _JUMP_ACCEPTANCE = 0.3
 _TUNING_RATE = 0.15
 _MOST_STEPS = 16

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pyimpl.arrays import Floats
+from pyimpl.gamm.bayes.native.likelihoods import cluster_rows
 from pyimpl.gamm.bayes.native.target import Target
 from pyimpl.gamm.bayes.sampling import kept_for_effects
-from pyimpl.gamm.kernels import nodes, rows
 from pyimpl.gamm.kernels.draws import draw_clusters
 from pyimpl.gamm.results import EffectDraws
 
@@ -19,14 +19,10 @@ def draw_effects(
     complete = np.empty((len(kept), layout.n_coefficients))
     complete[:, : layout.n_remainder] = coefficients[kept]
     for first in layout.nested:
-        link = rows.LINKS.index(target.model.family.link)
-        starts = np.searchsorted(first.codes, np.arange(first.size + 1))
-        columns = np.pad(first.columns, ((0, 0), (0, 1)))
         for row, s in zip(complete, kept, strict=True):
             sd, scale = target.spread(points[s])
-            eta = target.predictor(coefficients[s])
-            data = nodes.Rows(link, 1, layout.response, layout.weights / scale, eta, sd * columns)
-            row[first.span] = sd * draw_clusters(data, starts, random)
+            rows = cluster_rows(target.model, target.predictor(coefficients[s]), sd, scale)
+            row[first.span] = sd * draw_clusters(*rows, random)
     effects = (
         complete[:, term.factor.span].reshape(len(kept), -1, term.factor.q)[..., term.effects]
         for term in layout.terms

@@ -8,10 +8,16 @@ from typing import Protocol
 
 import numpy as np
 
-from pyimpl.arrays import Floats
+from pyimpl.arrays import Floats, Ints
+from pyimpl.gamm.bayes.native.kernels.pairs import integrate_pairs
 from pyimpl.gamm.integrated import ClusterLikelihood
-from pyimpl.gamm.kernels import clusters, rows
+from pyimpl.gamm.kernels import clusters, nodes, rows
+from pyimpl.gamm.kernels.wide import integrate_wide
 from pyimpl.gamm.model import Model
+
+# Up to these, no product of two odds at a node overflows.
+_WIDE_SD, _LARGEST_LOG_ODDS = 19.0, 150.0
+_FADED = math.exp(-nodes.FADE)
 
 
 class Likelihood(Protocol):
@@ -25,7 +31,9 @@ def likelihood_of(model: Model) -> Likelihood:
     """A new object at each call, since one keeps working space that chains must not share."""
     if not model.layout.nested:
         return _Independent(model)
-    return _Gaussian(model) if model.family.name == "gaussian" else _Quadrature(model)
+    if model.family.name == "gaussian":
+        return _Gaussian(model)
+    return _Pairs(model) if _Pairs.suits(model) else _Quadrature(model)
 
 
 class _Independent:
@@ -71,11 +79,62 @@ class _Gaussian:
 
 class _Quadrature:
     def __init__(self, model: Model) -> None:
-        self._clusters = ClusterLikelihood(model)
+        self._model, self._clusters = model, ClusterLikelihood(model)
+        self._wide_sd = _WIDE_SD if model.family.name == "binomial" else math.inf
+        self._wide_sd /= np.abs(model.layout.nested[0].columns).max()
 
     def value_and_score(self, eta: Floats, sd: float, scale: float) -> tuple[float, Floats]:
+        if sd > self._wide_sd:
+            return integrate_wide(*cluster_rows(self._model, eta, sd, scale))
         return self._clusters.value_and_score(eta, np.array([[sd]]))
 
     def curvature(self, eta: Floats, sd: float, scale: float) -> tuple[Floats, Floats]:
-        _, moments = self._clusters.integrate(eta, np.array([[sd]]), clusters.CURVATURE)
-        return moments.weights, moments.loadings
+        # Beside so wide an effect the link hardly matters, and the model is the same at any size.
+        size = max(1.0, sd / self._wide_sd)
+        root = np.array([[sd / size]])
+        _, moments = self._clusters.integrate(eta / size, root, clusters.CURVATURE)
+        return moments.weights / size**2, moments.loadings / size
+
+
+class _Pairs(_Quadrature):
+    """The same integrals, several times faster, wherever the shared lattice holds them."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._response, codes = model.layout.response, model.layout.nested[0].codes
+        events, sizes = np.bincount(codes, self._response), np.bincount(codes)
+        firsts, order = np.cumsum(sizes) - sizes, np.argsort(events, kind="stable")
+        self._members = np.array(
+            [firsts[order], np.where(sizes == 2, firsts + 1, len(codes))[order]]
+        )
+        self._groups = np.searchsorted(events[order], np.arange(4))
+        self._odds = np.zeros(len(codes) + 1)
+        self._sd, self._lattice = 0.0, self._clusters.lattice(0.0)
+
+    @staticmethod
+    def suits(model: Model) -> bool:
+        first = model.layout.nested[0]
+        ones = (model.weights == 1).all() and (first.columns == 1).all()
+        return bool(model.family.link == "logit" and ones and np.bincount(first.codes).max() <= 2)
+
+    def value_and_score(self, eta: Floats, sd: float, scale: float) -> tuple[float, Floats]:
+        if sd <= self._wide_sd and eta.max() < _LARGEST_LOG_ODDS:
+            if sd != self._sd:
+                self._sd, self._lattice = sd, self._clusters.lattice(sd)
+            np.exp(eta, out=self._odds[:-1])
+            value, score = integrate_pairs(
+                self._odds, self._response, self._members, self._groups, self._lattice, _FADED
+            )
+            if math.isfinite(value):
+                return value + self._response @ eta, score
+        return super().value_and_score(eta, sd, scale)
+
+
+def cluster_rows(model: Model, eta: Floats, sd: float, scale: float) -> tuple[nodes.Rows, Ints]:
+    """The rows as the cluster kernels take them, and where each cluster starts."""
+    layout, first = model.layout, model.layout.nested[0]
+    effects = np.zeros((len(eta), 2))
+    effects[:, :1] = sd * first.columns
+    link = rows.LINKS.index(model.family.link)
+    starts = np.searchsorted(first.codes, np.arange(first.size + 1))
+    return nodes.Rows(link, 1, layout.response, layout.weights / scale, eta, effects), starts

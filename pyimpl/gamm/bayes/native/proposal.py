@@ -14,7 +14,8 @@ _SCORES = special.stdtrit(_DEGREES, _LEVELS)
 _WIDTHS = np.diff(_SCORES)
 # No stretch of a margin gets less than this share of its mean slope, or it would trap a chain.
 _LEAST_SLOPE = 0.3
-_PRIOR_DRAWS = 10
+_TAIL_STRETCH = 1.5
+_PRIOR_DRAWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ class Proposal:
         slopes = widening * np.maximum(np.diff(found) / _WIDTHS, _LEAST_SLOPE * mean_slope)
         # Draws seldom show how far a tail goes, so the outermost stretches err on the long side.
         slopes[:, 0], slopes[:, -1] = slopes[:, :2].max(axis=1), slopes[:, -2:].max(axis=1)
+        slopes[:, [0, -1]] *= _TAIL_STRETCH
         rises = np.cumsum(np.c_[np.zeros(size), slopes * _WIDTHS], axis=1)
         middle = [len(_LEVELS) // 2]
         ranks = points.argsort(axis=0, kind="stable").argsort(axis=0)

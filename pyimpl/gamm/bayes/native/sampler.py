@@ -27,8 +27,11 @@ MAX_COEFFICIENTS = 1_500
 _BURN_IN = 1_200  # over all the chains
 # Each window's share of the burn-in, then the knots and the widening fitted to its draws.
 _WINDOWS = ((0.1, 2, 1.5), (0.15, 3, 1.3), (0.25, 4, 1.15), (0.4, 6, 1.0))
+# A call for so many times the draws shows that the first warm-up did not suffice.
+_POOR_MIXING = 2.4
+_RETUNING = 50
 _FEWEST_TO_FIT = 40
-_MOST_TO_FIT = 4_000
+_MOST_TO_FIT = 2_400
 # With fewer rows, threads would only queue for the interpreter.
 _ROWS_FOR_THREADS = 20_000
 _ITERATIONS_A_TICK = 50
@@ -59,15 +62,16 @@ class NativeSampler:
         self._began = time.monotonic()
         self._chains: list[Chain] = []
         self._kept: list[Stretch] = []
-        default = _BURN_IN // min(sampling.chains, 4)
+        default = max(_BURN_IN // min(sampling.chains, 4), (sampling.iterations or 0) // 10)
         self.burn_in = default if sampling.burn_in is None else sampling.burn_in
 
     def draws(self, count: int) -> Draws:
         with threadpool_limits(1, "blas"):
             if not self._chains:
                 self._warm_up()
-            have = sum(stretch.points.shape[1] for stretch in self._kept)
-            self._kept.append(self._advance("Sampling", count - have, self._sampling.thin))
+            elif self._sampling.burn_in is None and count >= _POOR_MIXING * self._count:
+                self._warm_up_again()
+            self._kept.append(self._advance("Sampling", count - self._count, self._sampling.thin))
         points, coefficients, _ = _pooled(_joined(self._kept))
         target = self._target
         columns = target.layout.to_design(coefficients[:, : target.layout.n_columns].T).T
@@ -76,6 +80,10 @@ class NativeSampler:
 
     def diagnoses(self) -> list[Diagnosis]:
         return []
+
+    @property
+    def _count(self) -> int:
+        return sum(stretch.points.shape[1] for stretch in self._kept)
 
     def _warm_up(self) -> None:
         target = self._target
@@ -97,18 +105,30 @@ class NativeSampler:
         left = self.burn_in
         for share, knots, widening in _WINDOWS:
             length = int(share * self.burn_in)
-            if length * len(self._chains) < _FEWEST_TO_FIT:
-                continue
-            left -= length
-            thin = math.ceil(length * len(self._chains) / _MOST_TO_FIT)
-            left += length % thin
-            window = _pooled(self._advance("Warming up", length // thin, thin, tuning=True))
-            surrogate = Surrogate.fitted(target, *window, knots)
-            proposal = Proposal.fitted(window.points, widening)
-            for chain in self._chains:
-                chain.retune(surrogate, proposal)
+            if length * len(self._chains) >= _FEWEST_TO_FIT:
+                thin = math.ceil(length * len(self._chains) / _MOST_TO_FIT)
+                window = self._advance("Warming up", length // thin, thin, tuning=True)
+                self._learn(window, knots, widening)
+                left -= length // thin * thin
         if left:
             self._advance("Warming up", left, 1, tuning=True)
+
+    def _warm_up_again(self) -> None:
+        """Take the draws so far as burn-in, since they have seen more of the posterior."""
+        _, knots, widening = _WINDOWS[-1]
+        kept, self._kept = _joined(self._kept), []
+        self._learn(kept, knots, widening)
+        self._advance("Warming up", _RETUNING, 1, tuning=True)
+        self.burn_in += kept.points.shape[1] * self._sampling.thin + _RETUNING
+
+    def _learn(self, window: Stretch, knots: int, widening: float) -> None:
+        pooled = _pooled(window)
+        step = math.ceil(len(pooled.points) / _MOST_TO_FIT)
+        points, coefficients, scores = (array[::step] for array in pooled)
+        surrogate = Surrogate.fitted(self._target, points, coefficients, scores, knots)
+        proposal = Proposal.fitted(points, widening)
+        for chain in self._chains:
+            chain.retune(surrogate, proposal)
 
     def _advance(self, stage: str, count: int, thin: int, *, tuning: bool = False) -> Stretch:
         """`count` more draws of each chain, as arrays that begin (chains, count)."""

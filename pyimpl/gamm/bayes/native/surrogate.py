@@ -3,7 +3,6 @@
 It only shapes proposals. However poor it is, the chain keeps the exact posterior.
 """
 
-import math
 from bisect import bisect
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from scipy.linalg import blas, lapack
 from pyimpl.arrays import Floats
 from pyimpl.gamm.bayes.native.target import Target
 
-_CURVATURES_A_KNOT = 16
+_DRAWS_A_CURVATURE = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +41,10 @@ class Whitening:
 
 @dataclass(frozen=True, eq=False)
 class Surrogate:
-    """The score is taken to be [g(t) − H(t)(c − centre)] / scale.
+    """In the terms of `Target.frame`, the score in c / size is [g − H (c / size − centre)] / scale.
 
-    t is the SD of the effect that was integrated out, over the root of `scale`, which is the
-    residual variance or 1. g (knots, D) and H (knots, D, D) are linear between `knots`. Beyond
-    them H stays as it is, so as to remain positive, and g goes on as far again as the knots reach.
+    g (knots, D) and H (knots, D, D) are linear in the frame's place between `knots`. Beyond them H
+    stays as it is, so as to remain positive, and g goes on as far again as the knots reach.
     """
 
     target: Target
@@ -58,10 +56,10 @@ class Surrogate:
     @classmethod
     def at(cls, target: Target, point: Floats, coefficients: Floats) -> "Surrogate":
         """The Taylor expansion at one place."""
-        sd, scale = target.spread(point)
-        score = target.log_likelihood(point, coefficients)[1] * scale
-        curvature = target.curvature(point, coefficients) * scale
-        return cls(target, coefficients, [sd / math.sqrt(scale)], score[None], curvature[None])
+        place, size, scale = target.frame(point)
+        score = target.log_likelihood(point, coefficients)[1] * (size * scale)
+        curvature = target.curvature(point, coefficients) * (size**2 * scale)
+        return cls(target, coefficients / size, [place], score[None], curvature[None])
 
     @classmethod
     def fitted(
@@ -72,28 +70,27 @@ class Surrogate:
         By Stein's identity, the mean curvature and the least-squares score give the Gaussian the
         posterior's mean. An expansion at the mode would miss it, since rare events skew it.
         """
-        sds, scales = np.transpose([target.spread(point) for point in points])
-        sds /= np.sqrt(scales)
+        places, sizes, scales = np.transpose([target.frame(point) for point in points])
+        reduced = coefficients / sizes[:, None]
         levels = np.linspace(0.02, 0.98, n_knots)
-        knots = np.unique(np.quantile(sds, levels, method="nearest")).tolist()
-        centre = coefficients.mean(axis=0)
-        clamped, extended = np.zeros((2, len(sds), len(knots)))
-        for i, sd in enumerate(sds):
-            low, high, share, reach = _place(knots, sd)
+        knots = np.unique(np.quantile(places, levels, method="nearest")).tolist()
+        centre = reduced.mean(axis=0)
+        clamped, extended = np.zeros((2, len(places), len(knots)))
+        for i, place in enumerate(places):
+            low, high, share, reach = _locate(knots, place)
             clamped[i, high], extended[i, high] = share, reach
             clamped[i, low], extended[i, low] = 1 - share, 1 - reach
 
-        ranks = np.linspace(0, len(sds) - 1, min(len(sds), _CURVATURES_A_KNOT * len(knots)))
-        chosen = np.union1d(np.argsort(sds)[ranks.astype(int)], clamped.argmax(axis=0))
+        chosen = np.union1d(np.argsort(places)[::_DRAWS_A_CURVATURE], clamped.argmax(axis=0))
         curvatures = np.zeros((len(knots), len(centre), len(centre)))
         for i, shares in zip(chosen, clamped[chosen] / clamped[chosen].sum(axis=0), strict=True):
-            curvature = target.curvature(points[i], coefficients[i]) * scales[i]
+            curvature = target.curvature(points[i], coefficients[i]) * (sizes[i] ** 2 * scales[i])
             for k in np.flatnonzero(shares):
                 curvatures[k] += shares[k] * curvature
 
-        at_centre = scores * scales[:, None]
+        at_centre = scores * (sizes * scales)[:, None]
         for shares, curvature in zip(clamped.T, curvatures, strict=True):
-            at_centre += shares[:, None] * ((coefficients - centre) @ curvature)
+            at_centre += shares[:, None] * ((reduced - centre) @ curvature)
         return cls(target, centre, knots, np.linalg.lstsq(extended, at_centre)[0], curvatures)
 
     def whitening(self, point: Floats) -> Whitening | None:
@@ -101,23 +98,24 @@ class Surrogate:
         log_prior = self.target.parameters.log_prior(point)
         if log_prior == -np.inf:
             return None
-        sd, scale = self.target.spread(point)
-        low, high, share, reach = _place(self.knots, sd / math.sqrt(scale))
+        place, size, scale = self.target.frame(point)
+        low, high, share, reach = _locate(self.knots, place)
+        centre, scale = size * self.centre, size * scale
         prior_precision, log_root_determinant = self.target.prior_precision(point)
-        precision = self.curvatures[low] * ((1 - share) / scale)
-        precision += self.curvatures[high] * (share / scale)
+        precision = self.curvatures[low] * ((1 - share) / (size * scale))
+        precision += self.curvatures[high] * (share / (size * scale))
         precision += prior_precision
         factor, failed = lapack.dpotrf(precision.T, lower=1, overwrite_a=1)
         if failed:
             return None
         score = self.scores[low] * ((1 - reach) / scale) + self.scores[high] * (reach / scale)
-        step, _ = lapack.dpotrs(factor, score - prior_precision @ self.centre, lower=1)
+        step, _ = lapack.dpotrs(factor, score - prior_precision @ centre, lower=1)
         log_jacobian = -float(np.log(factor.diagonal()).sum())
         log_constant = log_prior + log_root_determinant + log_jacobian
-        return Whitening(point, self.centre + step, factor, prior_precision, log_constant)
+        return Whitening(point, centre + step, factor, prior_precision, log_constant)
 
 
-def _place(knots: list[float], value: float) -> tuple[int, int, float, float]:
+def _locate(knots: list[float], value: float) -> tuple[int, int, float, float]:
     """The knots on either side, and the higher one's weight when clamped and when extended."""
     if len(knots) == 1:
         return 0, 0, 0.0, 0.0

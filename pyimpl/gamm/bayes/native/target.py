@@ -16,6 +16,9 @@ from pyimpl.gamm.layout import Layout
 from pyimpl.gamm.model import Model
 from pyimpl.gamm.solver import Curvature
 
+_LATENT_SDS = {"logit": math.pi / math.sqrt(3), "probit": 1.0, "cloglog": math.pi / math.sqrt(6)}
+_SMALL_CLUSTER = 4
+
 
 class Target:
     """Not to be shared between threads."""
@@ -24,6 +27,7 @@ class Target:
         self.model, self.parameters = model, parameters
         self.layout = layout = _with_dense_remainder(model.layout)
         self._likelihood = likelihood_of(model)
+        self._per_latent_sd = _per_latent_sd(model)
         size = layout.n_remainder
 
         per_fixed = np.linalg.inv(layout.fixed_root) / parameters.coefficient_sds[:, None]
@@ -52,6 +56,17 @@ class Target:
         sd = 0.0 if self._integrated is None else math.exp(point[self._integrated])
         residual = len(self.parameters.labels) - 1
         return sd, math.exp(2 * point[residual]) if self.parameters.has_residual else 1.0
+
+    def frame(self, point: Floats) -> tuple[float, float, float]:
+        """How the likelihood of the coefficients changes with `point`: a place, size and scale.
+
+        Small binary clusters tell little more than the population's mean, which is the same when
+        the coefficients grow with the latent variable's SD: that is the size. The scale divides
+        the whole log-likelihood. What change remains is a function of the place.
+        """
+        sd, scale = self.spread(point)
+        size = math.hypot(1, sd * self._per_latent_sd)
+        return sd / size / math.sqrt(scale), size, scale
 
     def prior_precision(self, point: Floats) -> tuple[Floats, float]:
         """The (D, D) prior precision, and half its log determinant, less a constant."""
@@ -90,6 +105,14 @@ class Target:
         for term, effects in zip(layout.terms, estimate.effects, strict=True):
             term.factor.of(coefficients)[:, term.effects] = effects
         return coefficients[: layout.n_remainder]
+
+
+def _per_latent_sd(model: Model) -> float:
+    """The first factor's column, in SDs of the link's latent error; zero where none applies."""
+    for first in model.layout.nested[:1]:
+        if model.family.link in _LATENT_SDS and model.weights.sum() <= _SMALL_CLUSTER * first.size:
+            return math.sqrt(np.mean(first.columns**2)) / _LATENT_SDS[model.family.link]
+    return 0.0
 
 
 def _with_dense_remainder(layout: Layout) -> Layout:

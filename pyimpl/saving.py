@@ -24,6 +24,7 @@ _UNREADABLE = (
     zlib.error,
     EOFError,
     LookupError,
+    OSError,
     RuntimeError,
     TypeError,
     ValueError,

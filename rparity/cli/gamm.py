@@ -91,7 +91,9 @@ def gamm(
         {"reml": reml, "dispersion": dispersion, **sampling},
     )
     rows = source.load(
-        formula=formula, columns=[weights] if weights else [], labels=[by] if by else []
+        formula=formula,
+        columns=[] if weights is None else [weights],
+        labels=[] if by is None else [by],
     )
     parts, unplaced = split(rows.data, by, formula)
 

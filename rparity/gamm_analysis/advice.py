@@ -97,8 +97,8 @@ def _departures(fit: GammFit, trusted: GammFit) -> dict[str, float | str]:
         "curve_gap": max((_curve_gap(fit, trusted, s) for s in trusted.edf.index), default=0.0),
         "se_ratio": max(ratios, key=lambda ratio: abs(np.log(ratio)), default=1.0),
     }
-    limits = trusted.variance_table().loc[effect_labels(trusted.blueprint)]
-    variances = fit.variances[limits.index]
+    limits = trusted.variance_table()[: len(effect_labels(trusted.blueprint))]
+    variances = fit.variances.to_numpy()[: len(limits)]
     # A posterior never reaches a variance of zero, which an optimum may.
     below = (variances < limits["lower"]) & ((variances > 0) | (trusted.method != "bayes"))
     material = {

@@ -130,6 +130,6 @@ def _case(stratum: Stratum, run: Run, fit: GammFit) -> Case:
 
     options = {key: value for key, value in run.estimator.items() if key != "method"}
     if fit.method == "bayes":
-        shared = {key: options.get(key) for key in ("prior", "seed")}
-        return bayes.case_for(stratum.table, **stratum.model, **shared)
+        prior, seed = options.get("prior"), options.get("seed")
+        return bayes.case_for(stratum.table, **stratum.model, prior=prior, seed=seed)
     return gamm.case_for(stratum.table, **stratum.model, **options, method=fit.method)

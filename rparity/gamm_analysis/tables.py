@@ -103,7 +103,7 @@ def _digest(fit: GammFit) -> pd.Series:
     cells = with_limits("", fit.coef_table())
     if fit.ratio_name:
         cells |= with_limits(f"{fit.ratio_name.replace('_', ' ')}: ", fit.ratio_table())
-    cells |= with_limits("variance: ", fit.variance_table().loc[effect_labels(fit.blueprint)])
+    cells |= with_limits("variance: ", fit.variance_table()[: len(effect_labels(fit.blueprint))])
     cells |= {f"edf: {label}": f"{edf:.2f}" for label, edf in fit.edf.items()}
     cells |= {
         "scale": number(fit.scale, 3),

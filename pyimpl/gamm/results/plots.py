@@ -44,13 +44,11 @@ def plot_fits(
     if failed := [name for name, fit in fits.items() if not fit.converged]:
         title += f"\nNot converged: {', '.join(failed)}"
     figure.suptitle(literal(title), fontsize="medium")
-    entries = {}
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-        entries |= {artist.get_gid(): artist for artist in axes.lines if artist.get_gid()}
     if len(fits) > 1:
-        names = [literal(str(name)) for name in entries]
-        figure.legend(entries.values(), names, loc="outside lower center", ncols=4, frameon=False)
+        keys = figure.axes[0].get_legend_handles_labels()
+        figure.legend(*keys, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
@@ -72,7 +70,7 @@ def _draw_curves(
         x = curve.iloc[:, 0]
         if name == next(iter(fits)):
             axes.fill_between(x, curve["lower"], curve["upper"], color=colour, alpha=0.2, lw=0)
-        axes.plot(x, curve["estimate"], color=colour, linestyle=dashes, gid=name)
+        axes.plot(x, curve["estimate"], color=colour, linestyle=dashes, label=literal(name))
         edf = f", edf {fit.edf[smooth.label]:.1f}" if len(fits) == 1 else ""
         axes.set_title(literal(smooth.label + edf), fontsize="medium")
         axes.set(xlabel=literal(smooth.covariate), ylabel=_effect_label(fit))
@@ -86,10 +84,10 @@ def _draw_coefficients(axes: Axes, fits: Mapping[str, GammFit], alpha: float) ->
     for (name, fit), shift, colour in zip(fits.items(), shifts, itertools.cycle(_COLOURS)):
         table, places = fit.coef_table(alpha).reindex(names), np.arange(len(names)) + shift
         axes.hlines(places, table["lower"], table["upper"], color=colour)
-        axes.plot(table["estimate"], places, "o", color=colour, gid=name)
+        axes.plot(table["estimate"], places, "o", color=colour, label=literal(name))
         axes.set_xlabel(_effect_label(fit))
     axes.set_yticks(range(len(names)), [literal(name) for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
 
 
 def _effect_label(fit: GammFit) -> str:

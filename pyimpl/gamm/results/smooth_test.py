@@ -47,7 +47,7 @@ def smooth_tests(blueprint: Blueprint, fit: Gaussian, edf: Floats) -> Floats:
         else:
             # The null is a variance of zero, on the boundary, so a Wald test would not hold.
             scores, shrinkage = _components(coefficients[own], covariance[block], -penalty[block])
-            statistic = scores @ scores
+            statistic = float(scores @ scores)
             p_value = chi_squared_tail(statistic, np.maximum(1 + shrinkage, 0), fit.df)
         tests.append((rank, statistic if np.isinf(fit.df) else statistic / rank, p_value))
     return np.array(tests)

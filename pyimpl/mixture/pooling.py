@@ -15,7 +15,6 @@ from pyimpl.mixture.distribution import NormalMixture
 BASE_MULTIPLIER = 2.5  # the paper's C₀, calibrated to 95%
 OTHER_MODE = 0.2  # a matched cost above this share of p + q marks another optimum
 BIAS_SAMPLES = 5
-BIAS_ATTEMPTS = 25
 MANY_LEFT_OUT = 0.2
 
 
@@ -139,12 +138,10 @@ def pool(
 def _bias(
     mixture: NormalMixture, simulate_and_fit: Callable[[NormalMixture], NormalMixture]
 ) -> Floats:
-    """Mean absolute drift over five refits. As with the samples, another optimum is left out.
+    """Mean absolute drift over five refits.
 
-    If too few return to this optimum the rest are made up from others, which widens the intervals.
+    Those that reach another optimum count too: leaving them out would hide just the uncertainty
+    that leaving out such samples has already taken from the SD.
     """
-    matches: list[Match] = []
-    while len(matches) < BIAS_ATTEMPTS and sum(m.same_mode for m in matches) < BIAS_SAMPLES:
-        matches.append(Match(mixture, simulate_and_fit(mixture)))
-    kept = sorted(matches, key=lambda match: not match.same_mode)[:BIAS_SAMPLES]
-    return np.mean([np.abs(match.parameters - mixture.parameters) for match in kept], axis=0)
+    refits = [Match(mixture, simulate_and_fit(mixture)).parameters for _ in range(BIAS_SAMPLES)]
+    return np.abs(refits - mixture.parameters).mean(axis=0)

@@ -54,7 +54,9 @@ def search(likelihood: Likelihood, max_components: int, seed: Seed) -> list[Foun
             if not pool.exchange(starts):
                 break
         winner = pool.polish(floor=best.value)
-        best = winner or best._replace(theta=split(best.theta, best.theta[:, 0].argmax(), TWINS))
+        best = winner or best._replace(
+            theta=split(best.theta, int(best.theta[:, 0].argmax()), TWINS)
+        )
         found.append(Found(best, winner is not None, pool.climbs))
         others = [o.theta for o in pool.ranked() if abs(o.value - best.value) > SAME]
         parents = [best.theta, *others[: effort.parents - 1]]

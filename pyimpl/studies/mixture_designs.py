@@ -38,4 +38,5 @@ def draw_design(name: str, size: int, seed: Seed = 0, bounds: Bounds | None = BO
 def heap_on_ounces(grams: Floats, share: float = 0.5, seed: Seed = 0) -> Floats:
     """Whole grams, a `share` of them weighed in whole ounces and converted, as on US records."""
     in_ounces = np.random.default_rng(seed).random(len(grams)) < share
-    return np.round(np.where(in_ounces, np.round(grams / GRAMS_PER_OUNCE) * GRAMS_PER_OUNCE, grams))
+    converted: Floats = np.rint(grams / GRAMS_PER_OUNCE) * GRAMS_PER_OUNCE
+    return np.where(in_ounces, converted, grams).round()

@@ -21,6 +21,7 @@ from .data import HIGHER, Record
 from .same_start import followed, from_same_start
 
 ESTIMATOR: dict[str, Any] = {"max_components": 7, "criterion": "flic", "seed": 0}
+R_SEED = 1
 REFERENCE_KEYS = ("starts", "iterations", "seed")
 MOST_COMPONENTS = 10  # beyond this mixtools can take for ever to draw a start
 EM_BUDGET = 10_000_000  # values times iterations in one long run of mixtools
@@ -41,7 +42,7 @@ def record(case: Case, r: Session) -> dict[str, Any]:
         orders,
         starts=checked_count(settings.get("starts", 6), "starts"),
         iterations=checked_count(settings.get("iterations", iterations), "iterations", least=100),
-        seed=checked_count(settings.get("seed", 1), "seed", least=0),
+        seed=checked_count(settings.get("seed", R_SEED), "seed", least=0),
     )
 
 
@@ -76,7 +77,11 @@ def compare(case: Case, fit: MixtureSelection, record: Record) -> Comparison:
     if unmatched := [str(k) for k, order in _orders(record) if not order["best"]]:
         notes.append(f"R found no admissible gain at k = {', '.join(unmatched)}.")
     plot = data.density_plot(fit.best.histogram, fit.best.pdf, theirs[r_order - 1].pdf)
-    return Comparison(quantities, evidence, [plot], notes)
+    seeds = {
+        "Python": case.estimator.get("seed", ESTIMATOR["seed"]),
+        "R": case.reference.get("seed", R_SEED),
+    }
+    return Comparison(quantities, evidence, [plot], notes, seeds=seeds)
 
 
 def _orders(record: Record) -> list[tuple[int, Record]]:

@@ -22,9 +22,10 @@ def gamm4(r: Session, data: pd.DataFrame, model: Model, *, reml: bool) -> Record
     return r.call([*_SHARED, "lme4.R", "gamm4.R"], "fit_gamm4", data=data, model=model, reml=reml)
 
 
-def lme4(r: Session, data: pd.DataFrame, model: Model, *, reml: bool, nodes: int) -> Record:
-    """`lmer`, or `glmer` with `nAGQ = nodes`. The model has no penalised smooth."""
-    return r.call([*_SHARED, "lme4.R"], "fit_lme4", data=data, model=model, reml=reml, nodes=nodes)
+def lme4(r: Session, data: pd.DataFrame, model: Model, *, reml: bool, quadrature: bool) -> Record:
+    """`lmer` or `glmer`, without penalised smooths. Quadrature has 25 nodes, or 50 if need be."""
+    files = [*_SHARED, "lme4.R"]
+    return r.call(files, "fit_lme4", data=data, model=model, reml=reml, quadrature=quadrature)
 
 
 def glm(r: Session, data: pd.DataFrame, model: Model, *, reml: bool) -> Record:
@@ -32,10 +33,9 @@ def glm(r: Session, data: pd.DataFrame, model: Model, *, reml: bool) -> Record:
     return r.call([*_SHARED, "glm.R"], "fit_glm", data=data, model=model, reml=reml)
 
 
-def integration(r: Session, data: pd.DataFrame, model: Model, *, spacing: float) -> Record:
-    """The quadrature objective on a grid of that `spacing`, in SDs of a cluster's effect."""
-    files = [*_SHARED, "integration.R"]
-    return r.call(files, "fit_by_integration", data=data, model=model, spacing=spacing)
+def integration(r: Session, data: pd.DataFrame, model: Model) -> Record:
+    """The quadrature objective by brute force, on a grid that is refined until it settles."""
+    return r.call([*_SHARED, "integration.R"], "fit_by_integration", data=data, model=model)
 
 
 def glmm_pql(r: Session, data: pd.DataFrame, model: Model, *, dispersion: float | None) -> Record:

@@ -33,13 +33,15 @@ column_information <- function(design, theta, weights) {
 }
 
 # Minimises over a space in which a step of 1 is the matching column of `steps`.
-minimise <- function(objective, start, steps, radius = 0.1) {
+# `radii` are the lengths of the first step and of the last.
+minimise <- function(objective, start, steps, radii = c(0.1, 1e-6)) {
   # bobyqa needs two dimensions, so there is always a spare one.
   moved <- function(x) start + c(steps %*% x[-1])
   size <- length(start) + 1
+  budget <- 1000 + 10 * size^2
   found <- minqa::bobyqa(
     numeric(size), function(x) objective(moved(x)) + x[1]^2,
-    control = list(rhobeg = radius, rhoend = 1e-7, npt = 2 * size + 1, maxfun = 1e5)
+    control = list(rhobeg = radii[1], rhoend = radii[2], npt = 2 * size + 1, maxfun = budget)
   )
   moved(found$par)
 }

@@ -7,7 +7,7 @@ glm_solution <- function(design, family, reml, dispersion) {
   if (!fit$converged) stop("glm did not converge", call. = FALSE)
   # glm keeps the weights from before its last step, so it takes one more.
   fit <- update(fit, start = coef(fit))
-  df <- length(design$rows) - reml * design$n_fixed
+  df <- sum(design$weights > 0) - reml * design$n_fixed
   scale <- if (is.null(dispersion)) sum(residuals(fit, "pearson")^2) / df else dispersion
   list(
     theta = numeric(), scale = scale, coefficients = unname(coef(fit)),

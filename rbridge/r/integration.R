@@ -101,10 +101,21 @@ newton <- function(u, at) {
   stop("the mode of the random coefficients was not found", call. = FALSE)
 }
 
-fit_by_integration <- function(data, model, spacing) {
+# The widest spacing, up to this one, at which a finer grid no longer changes the objective.
+fine_enough <- function(design, family, spacing, theta, beta) {
+  at <- function(spacing) integrated_model(design, family, spacing)(theta, beta)
+  value <- at(spacing)
+  while (abs((finer <- at(0.75 * spacing)) - value) > 1e-7) {
+    if (spacing < 0.01) stop("the clusters' integrals do not settle on any grid", call. = FALSE)
+    spacing <- 0.75 * spacing
+    value <- finer
+  }
+  spacing
+}
+
+fit_by_integration <- function(data, model) {
   design <- build_design(data, model)
   family <- model_family(model)
-  objective <- integrated_model(design, family, spacing)
   # The search starts from the GLM, with each random term of a modest size.
   units <- theta_units(design)
   own <- seq_along(units)
@@ -113,17 +124,20 @@ fit_by_integration <- function(data, model, spacing) {
     fixed_columns(design), design$y, design$weights, offset = design$offset, family = family
   )
   steps <- as.matrix(Matrix::bdiag(diag(units / 5, length(units)), solve(qr.R(plain$qr))))
-  start <- c(diagonal / 2, plain$coefficients)
-  found <- minimise(function(x) -objective(x[own], x[-own]), start, steps, 0.5)
-
-  theta <- with_positive_diagonals(design, found[own])
-  solution <- objective(theta, found[-own], solve = TRUE)
-  total <- if (!length(design$smooths)) objective_curvature(design, solution, objective)$total_se
-  record <- record_fit(design, solution, objective, total_se = total)
-  finer <- integrated_model(design, family, spacing * 0.7)
-  for (probe in record$probes) {
-    fault <- "the integrals still move on a finer grid; lower `spacing`"
-    check_close(finer(probe$theta, probe$beta), probe$value, 1e-7, fault)
+  found <- c(diagonal / 2, plain$coefficients)
+  spacing <- fine_enough(design, family, 0.6, found[own], found[-own])
+  repeat {
+    objective <- integrated_model(design, family, spacing)
+    found <- minimise(function(x) -objective(x[own], x[-own]), found, steps, c(0.5, 1e-5))
+    searched <- spacing
+    spacing <- fine_enough(design, family, spacing, found[own], found[-own])
+    if (spacing == searched) break
   }
+
+  solution <- objective(with_positive_diagonals(design, found[own]), found[-own], solve = TRUE)
+  total <- if (!length(design$smooths)) objective_curvature(design, solution, objective)$total_se
+  record <- record_fit(design, solution, total_se = total, function(theta, beta) {
+    integrated_model(design, family, fine_enough(design, family, spacing, theta, beta))(theta, beta)
+  })
   c(record, list(log_likelihood = record$probes[[1]]$value))
 }

@@ -43,6 +43,7 @@ summit <- function(design, mer, tolerance) {
     function(x) -objective(x[own], x[-own]), c(theta, beta)[seq_len(ncol(steps))], as.matrix(steps)
   )
   theta <- with_positive_diagonals(design, found[own])[order(theta_order(design, mer))]
+  theta[theta == 0] <- 1e-12 # glmer moves a start of exactly zero to 0.001
   if (lme4::isLMM(mer)) list(theta = theta) else list(theta = theta, fixef = found[-own])
 }
 
@@ -58,7 +59,8 @@ tight_fit <- function(design, run) {
     start <- summit(design, first$mer, tolerance)
     # The only complaint is that one step was not enough to converge.
     fit <- suppressMessages(suppressWarnings(run(tolerance, start, one_step)))
-    if (logLik(fit$mer) < first_value - 1e-6) stop("lme4 did not stay at its start", call. = FALSE)
+    ended <- c(lme4::getME(fit$mer, "theta"), if (lme4::isGLMM(fit$mer)) lme4::fixef(fit$mer))
+    check_close(ended, unlist(start), 1e-4 * (1 + abs(ended)), "lme4 did not stay at its start")
     c(fit, list(tolerance = tolerance, first_gap = as.numeric(logLik(fit$mer)) - first_value))
   }
   for (tolerance in head(INNER_TOLERANCES, -1)) {
@@ -76,10 +78,9 @@ mer_control <- function(family, tolerance, steps) {
 }
 
 mer_solution <- function(design, mer) {
-  list(
-    theta = mer_theta(design, mer), scale = sigma(mer)^2,
-    predictor = family(mer)$linkfun(lme4::getME(mer, "mu"))
-  )
+  parts <- lme4::getME(mer, c("X", "beta", "Z", "b"))
+  predictor <- as.numeric(parts$X %*% parts$beta + parts$Z %*% parts$b) + design$offset
+  list(theta = mer_theta(design, mer), scale = sigma(mer)^2, predictor = predictor)
 }
 
 # Given the variances. By default glmer's would come from a numerical Hessian.
@@ -92,10 +93,19 @@ missing_constant <- function(design, family, objective, beta) {
   sum(log_densities(design, family, predictor)) - objective(0, beta)
 }
 
-fit_lme4 <- function(data, model, reml, nodes) {
+fit_lme4 <- function(data, model, reml, quadrature) {
   design <- build_design(data, model)
   family <- model_family(model)
   check_whole_trials(design, family)
+  for (nodes in if (quadrature) c(25, 50) else 1) {
+    record <- record_lme4(design, family, reml, nodes)
+    if (!is.null(record)) return(record)
+  }
+  stop("glmer's likelihood still moves between 50 and 100 nodes", call. = FALSE)
+}
+
+# NULL if that many nodes are too few.
+record_lme4 <- function(design, family, reml, nodes) {
   frame <- plain_frame(design, design$columns)
   formula <- plain_formula(design$n_fixed, bar_terms(design))
   fit <- tight_fit(design, function(tolerance, start, steps) {
@@ -129,15 +139,14 @@ fit_lme4 <- function(data, model, reml, nodes) {
   )
   if (nodes > 1) {
     record$log_likelihood <- record$probes[[1]]$value
-    check_nodes(record$probes, criterion, nodes)
+    if (!has_enough_nodes(record$probes, criterion, nodes)) return(NULL)
   }
   record
 }
 
-check_nodes <- function(probes, criterion, nodes) {
+has_enough_nodes <- function(probes, criterion, nodes) {
   values <- function() vapply(probes, function(probe) criterion(probe$theta, probe$beta), 0)
   coarse <- values()
   environment(environment(criterion)$deviance)$GQmat <- lme4::GHrule(2 * nodes)
-  fault <- sprintf("glmer's likelihood still moves between %d and %d nodes", nodes, 2 * nodes)
-  check_close(coarse, values(), 1e-6, fault)
+  all(abs(values() - coarse) < 1e-6)
 }

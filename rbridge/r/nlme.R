@@ -3,6 +3,7 @@
 # nlme nests each term within the one before. Smooths and crossed factors therefore go in as
 # blocks of independent columns in a single outermost group, as in Mullah, Hanley and Benedetti.
 nested_terms <- function(design, fixed, smooths) {
+  if (any(design$weights == 0)) stop("nlme refuses rows of no trials; drop them", call. = FALSE)
   frame <- plain_frame(design, fixed)
   counts <- vapply(design$random, function(term) nlevels(term$factor), 0)
   is_nested <- function(j, k) {
@@ -105,18 +106,21 @@ fit_lme_loop <- function(data, model, reml, dispersion) {
   terms <- nested_terms(design, fixed_columns(design), penalised_smooths(design))
   frame <- terms$frame
   formula <- plain_formula(design$n_fixed, offset = FALSE)
-  start <- glm(plain_formula(design$n_fixed), family, frame, weights = prior)
-  last <- settle(list(predictor = start$linear.predictors), function(from) {
-    working <- working_data(design, family, from$predictor)
+  predictor <- glm(plain_formula(design$n_fixed), family, frame, weights = prior)$linear.predictors
+  # lme's own stopping error can keep the passes moving; record_pql() checks for convergence.
+  for (pass in 1:50) {
+    working <- working_data(design, family, predictor)
     frame$response <- working$response
     frame$variance <- 1 / working$weights
     fit <- nlme::lme(
       formula, frame, terms$random, weights = nlme::varFixed(~variance),
       method = if (reml) "REML" else "ML", control = lme_control(dispersion)
     )
-    list(fit = fit, predictor = fitted(fit) + design$offset)
-  }, 1e-4, "PQL")
-  solution <- lme_solution(design, last$fit, own_groups(design), reml, dispersion)
+    previous <- predictor
+    predictor <- fitted(fit) + design$offset
+    if (max(abs(predictor - previous)) < 1e-4) break
+  }
+  solution <- lme_solution(design, fit, own_groups(design), reml, dispersion)
   record_pql(design, family, solution, reml, dispersion)
 }
 

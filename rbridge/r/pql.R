@@ -36,7 +36,8 @@ working_data <- function(design, family, predictor) {
 working_model <- function(design, system, working, reml, dispersion) {
   products <- Matrix::crossprod(sqrt(working$weights) * cbind(system$columns, working$response))
   last <- ncol(products)
-  df <- length(design$rows) - reml * design$n_fixed
+  log_weights <- log(working$weights[design$weights > 0])
+  df <- length(log_weights) - reml * design$n_fixed
   integrated <- seq_len(system$n_random + reml * design$n_fixed)
   function(theta, solve = FALSE) {
     factor <- system$factor(theta)
@@ -44,7 +45,7 @@ working_model <- function(design, system, working, reml, dispersion) {
     root <- Matrix::chol(Matrix::forceSymmetric(hessian))
     pivots <- Matrix::diag(root)
     scale <- if (is.null(dispersion)) pivots[last]^2 / df else dispersion
-    value <- (sum(log(working$weights)) - df * log(2 * pi * scale) - pivots[last]^2 / scale) / 2 -
+    value <- (sum(log_weights) - df * log(2 * pi * scale) - pivots[last]^2 / scale) / 2 -
       sum(log(pivots[integrated]))
     if (!solve) return(value)
     inverse_column <- Matrix::solve(root, rep(c(0, -pivots[last]), c(last - 1, 1)))
@@ -68,29 +69,45 @@ settle <- function(solution, step, tolerance, what) {
     previous <- solution$predictor
     solution <- step(solution)
     if (max(abs(solution$predictor - previous)) < tolerance) return(solution)
+    # Fisher scoring can swing about its goal for ever. Shorter steps have the same fixed points.
+    if (pass > 30) solution$predictor <- (solution$predictor + previous) / 2
   }
   stop(what, " did not converge in 300 passes", call. = FALSE)
 }
 
 # glmmPQL and gamm stop once the linear predictor moves by about 0.1%, which cannot be set. So the
-# record holds their answer, and also the fixed point that the same iteration reaches from there.
+# record holds their answer, then the fixed point that the same iteration reaches from there, and
+# any other that it reaches when one smooth is switched between a line and a flexible curve.
 record_pql <- function(design, family, solution, reml, dispersion) {
   system <- working_system(design)
   relinearised <- function(from) {
     working_model(design, system, working_data(design, family, from$predictor), reml, dispersion)
   }
-  steps <- diag(pmax(solution$theta, theta_units(design)) / 4, length(solution$theta))
-  fixed_point <- settle(solution, function(from) {
-    model <- relinearised(from)
-    model(minimise(function(theta) -model(theta), from$theta, steps, 0.02), solve = TRUE)
-  }, 1e-5, "PQL")
-  objective <- function(theta, beta) {
+  joint_mode <- function(from, theta, tolerance) {
     step <- function(from) relinearised(from)(theta, solve = TRUE)
-    settle(fixed_point, step, 1e-9, "the joint mode")$value
+    settle(from, step, tolerance, "the joint mode")
   }
-  fixed_point$theta <- with_positive_diagonals(design, fixed_point$theta)
+  units <- theta_units(design)
+  iterate <- function(from) {
+    steps <- diag(pmax(abs(from$theta), units) / 4, length(units))
+    pass <- function(from) {
+      model <- relinearised(from)
+      model(minimise(function(theta) -model(theta), from$theta, steps, c(0.02, 1e-6)), solve = TRUE)
+    }
+    settle(from, pass, 1e-5, "PQL")
+  }
+
+  found <- list(iterate(solution))
+  for (j in tail(seq_along(units), length(penalised_smooths(design)))) {
+    theta <- found[[1]]$theta
+    theta[j] <- if (abs(theta[j]) < 0.05 * units[j]) 2 * units[j] else 0
+    other <- tryCatch(iterate(joint_mode(found[[1]], theta, 1e-3)), error = function(e) found[[1]])
+    is_near <- function(point) max(abs(point$predictor - other$predictor)) < 1e-3
+    if (!any(vapply(found, is_near, NA))) found <- c(found, list(other))
+  }
   record_fit(
-    design, solution, objective, criterion_error = solution$criterion_error,
-    fixed_point = record_solution(design, with_uncertainty(design, fixed_point))
+    design, solution, function(theta, beta) joint_mode(found[[1]], theta, 1e-9)$value,
+    criterion_error = solution$criterion_error,
+    fixed_points = lapply(found, function(x) record_solution(design, with_uncertainty(design, x)))
   )
 }

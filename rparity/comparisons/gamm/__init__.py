@@ -3,7 +3,7 @@
 A case's tables:
     [model]      formula, family, weights (a column), knots
     [estimator]  method ("laplace", "quadrature" or "pql"), reml, dispersion
-    [reference]  name (chosen for the model if unset), nodes (glmer's nAGQ), spacing (of the grid)
+    [reference]  name (chosen for the model if unset)
 """
 
 from typing import TYPE_CHECKING, Any
@@ -44,5 +44,5 @@ def compare(case: Case, fit: "GammFit", record: dict[str, Any]) -> Comparison:
     design = compare_design(case.table, fit.fitted_model().design, record["design"])
     if design.to_python is None:
         return Comparison(design.quantities)
-    rest = compare_fit(Plan.of(case), fit, record, design.to_python)
+    rest = compare_fit(Plan.of(case), fit, record, design.to_python, design.sd_ratios)
     return Comparison([*design.quantities, *rest.quantities], rest.evidence, rest.plots, rest.notes)

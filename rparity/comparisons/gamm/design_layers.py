@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyimpl.arrays import Floats, Ints
+from pyimpl.arrays import Bools, Floats, Ints
 from pyimpl.formula import Design
 from pyimpl.formula.blueprint import Smooth
 from rparity.comparison import Layer, Quantity
@@ -20,10 +20,14 @@ Record = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class DesignComparison:
-    """`to_python` (d, d) takes R's coefficients to Python's; None if the shapes rule that out."""
+    """`to_python` (d, d) takes R's coefficients to Python's; None if the shapes rule that out.
+
+    `sd_ratios` takes R's SD of each penalised smooth to Python's. It is 1 but for `is_symmetric`.
+    """
 
     quantities: list[Quantity]
     to_python: Floats | None
+    sd_ratios: Floats
 
 
 def curve_grid(smooth: Smooth) -> Floats:
@@ -46,14 +50,37 @@ def compare_design(table: pd.DataFrame, design: Design, record: Record) -> Desig
     if ours or theirs:
         quantities.append(Quantity(Layer.DESIGN, "columns of each smooth", ours, theirs, "exact"))
     if ours != theirs or blueprint.n_parametric != len(record["parametric"]["names"]):
-        return DesignComparison(quantities, None)
+        return DesignComparison(quantities, None, np.empty(0))
     to_python = np.eye(len(blueprint.column_names))
+    sd_ratios = []
     for smooth, recorded in zip(blueprint.smooths, record["smooths"], strict=True):
         places = np.r_[smooth.fixed, smooth.penalised].astype(np.int64)
-        change, checks = _smooth(smooth, design.matrices.columns[:, places], recorded, rows)
+        change, misfit = _change_of_basis(
+            smooth, design.matrices.columns[:, places], recorded, rows
+        )
         to_python[np.ix_(places, places)] = change
-        quantities += checks
-    return DesignComparison(quantities, to_python)
+        penalised = np.arange(len(places)) >= recorded["n_fixed"]
+        ratio = 1.0
+        if penalised.any():
+            if is_symmetric(smooth):
+                ratio = np.linalg.norm(change[:, penalised]) / np.sqrt(penalised.sum())
+            sd_ratios.append(ratio)
+        gap = _penalty_gap(change / np.where(penalised, ratio, 1), penalised)
+        quantities += [
+            Quantity(Layer.DESIGN, f"space of {smooth.label}", misfit, 0.0, "basis"),
+            Quantity(Layer.DESIGN, f"penalty of {smooth.label}", gap, 0.0, "basis"),
+        ]
+    return DesignComparison(quantities, to_python, np.array(sd_ratios))
+
+
+def is_symmetric(smooth: Smooth) -> bool:
+    """Whether this is a thin-plate smooth on symmetric knots, such as a run of whole numbers.
+
+    There mgcv's scaling of the penalty turns on the sign of a rounding error, and moves by some
+    percent if the covariate is merely multiplied by 3. Only the unit of the smooth's SD changes.
+    """
+    knots = smooth.spline.knots
+    return smooth.basis == "tp" and bool(np.ptp(knots + knots[::-1]) < 1e-9 * np.ptp(knots))
 
 
 def _data(design: Design, record: Record, rows: Ints) -> Iterator[Quantity]:
@@ -97,27 +124,26 @@ def _columns(design: Design, record: Record, rows: Ints) -> Iterator[Quantity]:
             yield _sketched(Layer.DESIGN, f"{name} columns", columns, recorded, rows)
 
 
-def _smooth(
+def _change_of_basis(
     smooth: Smooth, columns: Floats, recorded: Record, rows: Ints
-) -> tuple[Floats, list[Quantity]]:
-    """The change of basis T with R's columns = Python's columns @ T, and the checks on it.
-
-    The spaces are equal if some T exists. The models are equal if T also carries the identity
-    penalty to itself, and the unpenalised columns to themselves at the same scale, on which the
-    restricted likelihood and a Bayesian prior depend. Signs and rotations remain free.
-    """
+) -> tuple[Floats, float]:
+    """The best T for R's columns = Python's columns @ T, and its misfit: 0 for equal spaces."""
     theirs = np.vstack([recorded["values"], recorded["curve"]])
     on_grid = smooth.evaluate(curve_grid(smooth))
     ours = np.vstack([sketch(columns, rows, len(recorded["values"])), on_grid])
-    norms = np.linalg.norm(ours, axis=0) + np.finfo(float).tiny
+    norms = np.linalg.norm(ours, axis=0)
     change = np.linalg.lstsq(ours / norms, theirs)[0] / norms[:, None]
-    misfit = np.linalg.norm(ours @ change - theirs, axis=0) / np.linalg.norm(theirs, axis=0)
-    space = Quantity(Layer.DESIGN, f"space of {smooth.label}", misfit.max(), 0.0, "basis")
-    penalised = np.arange(len(change)) >= recorded["n_fixed"]
+    misfits = np.linalg.norm(ours @ change - theirs, axis=0) / np.linalg.norm(theirs, axis=0)
+    return change, float(misfits.max())
+
+
+def _penalty_gap(change: Floats, penalised: Bools) -> float:
+    """0 if `change` only rotates the penalised columns among themselves, and the others too.
+
+    The scale of the unpenalised ones matters too: REML and a Bayesian prior depend on it.
+    """
     projections = np.array([np.diag(penalised), np.diag(~penalised)], dtype=float)
-    carried = change.T @ projections @ change
-    gap = np.abs(carried - projections).max()
-    return change, [space, Quantity(Layer.DESIGN, f"penalty of {smooth.label}", gap, 0.0, "basis")]
+    return float(np.abs(change.T @ projections @ change - projections).max())
 
 
 def _sketched(layer: Layer, name: str, columns: Floats, recorded: Record, rows: Ints) -> Quantity:

@@ -18,15 +18,20 @@ from .solutions import compare_solution, compare_tests, curve_plots
 
 # Below this, a difference of log-likelihoods is rounding.
 _LEAST_GAIN = 1e-9
+# mgcv's own unit moves by up to 7% on a run of whole numbers; more is not rounding's doing.
+_WIDEST_SYMMETRY_GAP = 0.15
 _PROBES = ("R's optimum", "smaller variances", "larger variances")
 
 
-def compare_fit(plan: Plan, fit: GammFit, record: Record, to_python: Floats) -> Comparison:
-    """`to_python` takes R's coefficients to Python's."""
+def compare_fit(
+    plan: Plan, fit: GammFit, record: Record, to_python: Floats, sd_ratios: Floats
+) -> Comparison:
+    """`to_python` and `sd_ratios` take R's coefficients and smooths' SDs to Python's."""
     rows = positions(plan.case.table, fit.fitted_model().design) + 1
     fixed = slice(fit.blueprint.n_fixed)
+    theta_ratios = np.r_[np.ones(len(record["probes"][0]["theta"]) - len(sd_ratios)), sd_ratios]
     points = [
-        (np.array(probe["theta"], float), to_python[fixed, fixed] @ probe["beta"])
+        (theta_ratios * probe["theta"], to_python[fixed, fixed] @ probe["beta"])
         for probe in record["probes"]
     ]
     values = [_objective(plan, fit, *point) for point in points]
@@ -35,19 +40,27 @@ def compare_fit(plan: Plan, fit: GammFit, record: Record, to_python: Floats) -> 
     quantities = [Quantity(Layer.OBJECTIVE, name, values, theirs, "objective", labels=_PROBES)]
 
     def estimates(of: GammFit) -> list[Quantity]:
-        return [*compare_solution(of, record["solution"], rows), *compare_tests(of, record)]
+        solution = compare_solution(of, record["solution"], rows, sd_ratios)
+        return [*solution, *compare_tests(of, record)]
 
     quantities += estimates(fit)
     evidence = list(_covariance_evidence(record))
-    if "fixed_point" in record:
-        at_fixed_point = compare_solution(fit, record["fixed_point"], rows)
-        quantities += _renamed("at R's fixed point", at_fixed_point)
-        evidence += _pql_evidence(record)
+    if (sd_ratios != 1).any():
+        ones = np.ones(len(sd_ratios))
+        quantities.append(
+            Quantity(Layer.OPTIMUM, "units of smooths' SDs", sd_ratios, ones, "basis")
+        )
+        evidence.append(_symmetry_evidence(sd_ratios))
+    if "fixed_points" in record:
+        rivals = [list(compare_solution(fit, x, rows, sd_ratios)) for x in record["fixed_points"]]
+        nearest = int(np.argmin([_widest_gap(rival) for rival in rivals]))
+        quantities += _renamed("at R's fixed point", rivals[nearest])
+        evidence.append(_pql_evidence(record, nearest))
     elif plan.method != "pql":
         likelihoods = (fit.llf, record["log_likelihood"])
         quantities.append(Quantity(Layer.OPTIMUM, "log-likelihood", *likelihoods, "log-likelihood"))
         evidence.append(higher := _higher_optimum(plan, fit, values[0]))
-        if higher.holds and not all(measure(quantity).passes for quantity in quantities):
+        if higher.holds and _widest_gap(quantities) > 1:
             there = assemble(fit.fitted_model(), _estimate_at(plan, fit, *points[0]))
             quantities += _renamed("at R's parameters", estimates(there))
     plots = list(curve_plots(fit, record["solution"]))
@@ -73,6 +86,10 @@ def _estimate_at(plan: Plan, fit: GammFit, theta: Floats, beta: Floats) -> Estim
     return estimator.estimate_at(fit.fitted_model(), theta, beta)
 
 
+def _widest_gap(quantities: Iterable[Quantity]) -> float:
+    return max(measure(quantity).share for quantity in quantities)
+
+
 def _renamed(prefix: str, quantities: Iterable[Quantity]) -> list[Quantity]:
     return [replace(quantity, name=f"{prefix}: {quantity.name}") for quantity in quantities]
 
@@ -91,15 +108,25 @@ def _higher_optimum(plan: Plan, fit: GammFit, at_theirs: float) -> Evidence:
     return Evidence("r-lower-optimum", bool(holds), detail)
 
 
-def _pql_evidence(record: Record) -> Iterator[Evidence]:
-    stopped, settled = (record[key]["predictions"] for key in ("solution", "fixed_point"))
-    move = np.abs(np.subtract(stopped["cluster"], settled["cluster"])).max() / settled["se"]
+def _symmetry_evidence(sd_ratios: Floats) -> Evidence:
+    gap = np.abs(sd_ratios - 1).max()
+    detail = f"The knots are symmetric, and the penalty is R's but for {gap:.1%} in the SD's unit."
+    return Evidence("symmetric-knots", bool(gap < _WIDEST_SYMMETRY_GAP), detail)
+
+
+def _pql_evidence(record: Record, nearest: int) -> Evidence:
+    """Why R's package did not end at the fixed point, of those that R found, nearest Python's."""
+    stopped, settled = record["solution"], record["fixed_points"][nearest]
+    gaps = np.subtract(stopped["predictions"]["cluster"], settled["predictions"]["cluster"])
+    move = np.abs(gaps).max() / settled["predictions"]["se"]
+    if nearest > 0:
+        detail = f"From another start, R's iteration ends {move:.2g} standard errors away."
+        return Evidence("pql-another-fixed-point", True, detail)
     if abs(error := record.get("criterion_error") or 0) > 1e-5:
         detail = f"lme's criterion is {error:.3g} from the restricted likelihood at its parameters."
-        yield Evidence("lme-fixed-scale-reml", True, detail)
-    else:
-        detail = f"Run on in R, the iteration moves the predictions by {move:.2g} standard errors."
-        yield Evidence("pql-stopped-early", bool(move > 0), detail)
+        return Evidence("lme-fixed-scale-reml", True, detail)
+    detail = f"Run on in R, the iteration moves the predictions by {move:.2g} standard errors."
+    return Evidence("pql-stopped-early", stopped != settled, detail)
 
 
 def _covariance_evidence(record: Record) -> Iterator[Evidence]:

@@ -18,8 +18,6 @@ from rparity.cases import Case
 from .description import check_keys, describe, model_arguments
 
 METHODS = ("laplace", "quadrature", "pql")
-DEFAULT_NODES = 25
-DEFAULT_SPACING = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Plan:
     @classmethod
     def of(cls, case: Case) -> "Plan":
         check_keys("estimator", case.estimator, ("method", "reml", "dispersion"))
-        check_keys("reference", case.reference, ("name", "nodes", "spacing"))
+        check_keys("reference", case.reference, ("name",))
         model = model_arguments(case.model)
         method = case.estimator.get("method", "laplace")
         if method not in METHODS:
@@ -47,6 +45,9 @@ class Plan:
         method = "laplace" if is_gaussian else method
         reml = case.estimator.get("reml", is_gaussian)
         dispersion = case.estimator.get("dispersion")
+        if method != "pql" and (dispersion is not None or (reml and not is_gaussian)):
+            setting = "reml = true" if dispersion is None else f"dispersion = {dispersion}"
+            raise InputError(f"R has no equal of this model and method with {setting}; unset it.")
         formula = parse_formula(model["formula"], case.table.columns)
         suitable = _references(formula, method, reml, dispersion)
         reference = case.reference.get("name", suitable[0])
@@ -60,15 +61,14 @@ class Plan:
     def ask(self, r: Session) -> dict[str, Any]:
         sent = describe(self.case.table, self.case.model)
         model = (r, sent.data, sent.model)
-        options, reml, dispersion = self.case.reference, self.reml, self.dispersion
+        reml, dispersion = self.reml, self.dispersion
         match self.reference:
             case "gamm4":
                 return adapters.gamm4(*model, reml=reml)
             case "lme4":
-                nodes = options.get("nodes", DEFAULT_NODES) if self.method == "quadrature" else 1
-                return adapters.lme4(*model, reml=reml, nodes=nodes)
+                return adapters.lme4(*model, reml=reml, quadrature=self.method == "quadrature")
             case "integration":
-                return adapters.integration(*model, spacing=options.get("spacing", DEFAULT_SPACING))
+                return adapters.integration(*model)
             case "glmmPQL":
                 return adapters.glmm_pql(*model, dispersion=dispersion)
             case "gamm":

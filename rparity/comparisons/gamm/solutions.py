@@ -16,7 +16,9 @@ from rparity.comparison import Layer, Line, Plot, Quantity
 from .design_layers import Record, curve_grid, sketch
 
 
-def compare_solution(fit: GammFit, solution: Record, rows: Ints) -> Iterator[Quantity]:
+def compare_solution(
+    fit: GammFit, solution: Record, rows: Ints, sd_ratios: Floats
+) -> Iterator[Quantity]:
     """`solution` is the result of R's `record_solution`; `rows` are those used, counted from 1."""
     names = list(fit.params.index)
     if names:
@@ -25,7 +27,7 @@ def compare_solution(fit: GammFit, solution: Record, rows: Ints) -> Iterator[Qua
         estimates = (fit.params, solution["coefficients"])
         yield Quantity(Layer.OPTIMUM, "coefficients", *estimates, "estimate", se, names)
         yield _errors("standard errors", conditional_se, se, names)
-    yield from _variances(fit, solution)
+    yield from _variances(fit, solution, sd_ratios)
     for smooth, theirs in zip(fit.blueprint.smooths, solution["curves"], strict=True):
         ours = fit.smooth(smooth.label, curve_grid(smooth), conditional=True)
         # Where a curve is pinned to zero, as a straight line is at its centre, so is its error.
@@ -50,11 +52,13 @@ def compare_tests(fit: GammFit, record: Record) -> Iterator[Quantity]:
         scores = (_normal_scores(fit.pvalues), _normal_scores(record["p_values"]))
         yield Quantity(Layer.INFERENCE, "p-values, as z", *scores, "p-value", labels=names)
     if record.get("smooth_p_values"):
-        ours = fit.smooth_table()["p_value"]
-        # mgcv finds a smooth's p-value to an absolute accuracy, and reports 0 beyond that.
-        pair = (ours, record["smooth_p_values"])
-        name = "p-values of smooths"
-        yield Quantity(Layer.INFERENCE, name, *pair, "smooth-p-value", labels=list(ours.index))
+        # gamm4 tests a smooth with no unpenalised part as a random effect. That result changes
+        # with the response's units, and is arbitrary at a variance of zero, so it is no reference.
+        tested = np.array([len(np.r_[smooth.fixed]) > 0 for smooth in fit.blueprint.smooths])
+        if len(ours := fit.smooth_table()["p_value"][tested]):
+            pair = (ours, np.array(record["smooth_p_values"])[tested])
+            name = "p-values of smooths"
+            yield Quantity(Layer.INFERENCE, name, *pair, "smooth-p-value", labels=list(ours.index))
 
 
 def curve_plots(fit: GammFit, solution: Record) -> Iterator[Plot]:
@@ -83,9 +87,10 @@ def _normal_scores(p_values: Floats) -> Floats:
     return -ndtri(np.maximum(p_values, 1e-300) / 2)
 
 
-def _variances(fit: GammFit, solution: Record) -> Iterator[Quantity]:
+def _variances(fit: GammFit, solution: Record, sd_ratios: Floats) -> Iterator[Quantity]:
     theirs = [np.array(block) for block in solution["variances"]]
-    sds = [np.sqrt(np.diag(block)) for block in theirs]
+    ratios = [1.0] * len(fit.blueprint.random_terms) + list(sd_ratios)
+    sds = [ratio * np.sqrt(np.diag(block)) for ratio, block in zip(ratios, theirs, strict=True)]
     units = np.sqrt(solution["scale"]) * _sd_units(fit)
     if fit.scale_estimated:
         sds.append(np.sqrt([solution["scale"]]))

@@ -101,7 +101,8 @@ def select_for(sample: Sample, max_components: int, criterion: str, seed: Seed) 
         cause = (
             f"The data look cut off: the fit expects {beyond[0]:.0f} values below "
             f"{sample.values[0]:g} and {beyond[1]:.0f} above {sample.values[-1]:g}, and there are "
-            f"none. Allowing for truncation there gives k = {truncated.k}, against {best.k}."
+            f"none. Allowing for truncation there gives k = {truncated.k}, "
+            + ("as before." if truncated.k == best.k else f"against {best.k}.")
         )
         remedy = "If they were cut off, give the limits with bounds= (--bounds)."
         diagnoses.insert(0, Diagnosis("looks-cut-off", cause, remedy))

@@ -56,7 +56,7 @@ def predictions(estimator, terms, table, new=None, **options):
 
 
 def assert_same(found, expected):
-    """To the audit's tolerances: 0.01 of a standard error, and 0.5% of one."""
+    """To 0.01 of a standard error, and 0.5% of one."""
     assert (abs(found["estimate"] - expected["estimate"]) / expected["se"]).max() < 0.01
     np.testing.assert_allclose(found["se"], expected["se"], rtol=0.005)
 

@@ -20,12 +20,23 @@ theta_order <- function(design, mer) {
 }
 
 # lme4's own criterion, as a log-likelihood of our theta and the fixed coefficients.
-mer_objective <- function(design, mer, tolerance) {
+# glmer's determinant uses the weights from before its last inner step, which costs up to 1e-5 even
+# at the tightest tolerance. Each further pass starts that loop from where it ended.
+mer_objective <- function(design, mer, tolerance, passes = 3) {
   deviance <- lme4::getME(mer, "devfun")
   their_order <- order(theta_order(design, mer))
   if (lme4::isLMM(mer)) return(function(theta, beta) -deviance(theta[their_order]) / 2)
-  environment(deviance)$tolPwrss <- tolerance
-  function(theta, beta) -deviance(c(theta[their_order], beta)) / 2
+  state <- environment(deviance)
+  state$tolPwrss <- tolerance
+  first_start <- state$lp0
+  function(theta, beta) {
+    state$lp0 <- first_start
+    for (pass in seq_len(passes)) {
+      value <- -deviance(c(theta[their_order], beta)) / 2
+      state$lp0 <- state$resp$eta - design$offset
+    }
+    value
+  }
 }
 
 mer_theta <- function(design, mer) unname(lme4::getME(mer, "theta")[theta_order(design, mer)])
@@ -37,7 +48,7 @@ summit <- function(design, mer, tolerance) {
   beta <- unname(lme4::fixef(mer))
   steps <- diag(pmax(abs(theta), theta_units(design)) / 4, length(theta))
   if (lme4::isGLMM(mer)) steps <- Matrix::bdiag(steps, solve(lme4::getME(mer, "RX")))
-  objective <- mer_objective(design, mer, tolerance)
+  objective <- mer_objective(design, mer, tolerance, passes = 1)
   own <- seq_along(theta)
   found <- minimise(
     function(x) -objective(x[own], x[-own]), c(theta, beta)[seq_len(ncol(steps))], as.matrix(steps)
@@ -120,7 +131,7 @@ record_lme4 <- function(design, family, reml, nodes) {
   solution <- c(mer_solution(design, mer), list(
     coefficients = unname(lme4::fixef(mer)), covariance = conditional_covariance(mer)
   ))
-  criterion <- mer_objective(design, mer, fit$tolerance)
+  criterion <- mer_objective(design, mer, fit$tolerance, passes = if (nodes > 1) 1 else 3)
   constant <- 0
   if (nodes > 1) {
     constant <- missing_constant(design, family, criterion, solution$coefficients)
@@ -147,6 +158,6 @@ record_lme4 <- function(design, family, reml, nodes) {
 has_enough_nodes <- function(probes, criterion, nodes) {
   values <- function() vapply(probes, function(probe) criterion(probe$theta, probe$beta), 0)
   coarse <- values()
-  environment(environment(criterion)$deviance)$GQmat <- lme4::GHrule(2 * nodes)
+  assign("GQmat", lme4::GHrule(2 * nodes), environment(criterion)$state)
   all(abs(values() - coarse) < 1e-6)
 }

@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from rparity.fixtures import gamm_data
 
 from rparity.auditing import audit_case
 from rparity.comparisons import gamm
-from rparity.fixtures import gamm_data
 
 pytestmark = pytest.mark.live
 

@@ -2,11 +2,11 @@
 
 import pandas as pd
 import pytest
+from rparity.fixtures import gamm_data
 
 from pyimpl.errors import InputError
 from rparity.cases import Case, find_cases, load_case
 from rparity.comparisons import gamm
-from rparity.fixtures import gamm_data
 
 TABLE = pd.DataFrame(columns=["y", "x", "g"])
 

@@ -89,14 +89,11 @@ def _of_odds_ratios(findings: Findings) -> Iterator[Table | Drawing]:
             "matched": _intervals(findings.matched),
             "conditional": _intervals(findings.of(CONDITIONAL)),
             "adjusted": _intervals(adjusted),
-            "collinearity": counts["collinearity"].map("{:.2f}".format, na_action="ignore"),
+            "collinearity": counts["collinearity"].round(2) + 0.0,  # never -0
             "caution": caution.mask(findings.reversed, (caution + ", reversed").str.lstrip(", ")),
             "pair_variance": _variances(adjusted),
         }
     )
-    if findings.simulated:
-        table["planted_ratio"] = TABLE_2["odds_ratio"]
-        table["planted_variance"] = TABLE_2["pair_variance"]
     yield Table(
         "odds_ratios",
         "Odds ratios of death, second-born over first-born",
@@ -108,6 +105,16 @@ def _of_odds_ratios(findings: Findings) -> Iterator[Table | Drawing]:
         table.reset_index(),
         printed=True,
     )
+    if findings.simulated:
+        recovery = {
+            "planted_ratio": TABLE_2["odds_ratio"],
+            "adjusted": table["adjusted"],
+            "planted_variance": TABLE_2["pair_variance"],
+            "pair_variance": table["pair_variance"],
+        }
+        caption = "By chance alone, one interval in twenty misses its planted value."
+        frame = pd.DataFrame(recovery).reset_index()
+        yield Table("recovery", "Planted and estimated", caption, frame, printed=True)
     yield Drawing(
         "odds_ratios",
         "Odds ratios by stratum",
@@ -127,7 +134,10 @@ def _on_request(findings: Findings, priors: bool) -> Iterator[Table]:
     half_cauchy, *other_priors = map(bayes_name, NAMED)
     methods = [name for name in findings.methods if name not in other_priors]
     if len(methods) > 1:
-        caption = "The same model by each estimator."
+        caption = (
+            "The same model by each estimator. On pairs with rare deaths, PQL and Laplace can "
+            "inflate the pair variance many times over, and bias the odds ratio with it."
+        )
         yield Table("methods", "Methods", caption, _side_by_side(findings, methods), printed=True)
     if priors:
         yield Table(

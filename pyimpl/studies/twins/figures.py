@@ -11,6 +11,7 @@ from .paper import SIMILAR, STRATA, TABLE_2
 from .simulated import CURVES
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -105,12 +106,11 @@ def _new_figure(findings: Findings, title: str, height: float) -> "Figure":
 
 
 def _finished(figure: "Figure") -> "Figure":
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
+        entries |= {str(one.get_label()): one for one in axes.get_legend_handles_labels()[0]}
     figure.legend(
-        entries.values(), list(entries), loc="outside lower center", ncols=5, frameon=False
+        handles=list(entries.values()), loc="outside lower center", ncols=5, frameon=False
     )
     return figure

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from pyimpl.arrays import Floats
+from pyimpl.arrays import Floats, Ints
 from pyimpl.errors import InputError
 
 from .cohort import stratum_of
@@ -96,7 +96,7 @@ def _pregnancies(place: int, pairs: int, generator: np.random.Generator) -> pd.D
     )
 
 
-def _sizes(place: int, pairs: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
+def _sizes(place: int, pairs: int, generator: np.random.Generator) -> tuple[Ints, Floats]:
     """Weeks (pairs,) and whole grams (pairs, 2), of pairs that are in this stratum and eligible."""
     count = 2 * pairs + 20
     week = generator.choice(len(_WEEKS), count, p=_BIRTHS_BY_WEEK / _BIRTHS_BY_WEEK.sum())

@@ -66,7 +66,7 @@ def separation(model: Model, point: Point) -> tuple[Diagnosis, ...]:
         return ()
     direction = _separating_direction(model)
     if direction is None:
-        return ()
+        return _separation_by_curves(model, point)
     sizes = np.abs(layout.to_design(direction)) * np.linalg.norm(layout.fixed_root, axis=0)
     names = np.array(model.design.blueprint.column_names[fixed])[sizes > 1e-6 * sizes.max()]
     culprits = [name for name in names if name != "(Intercept)"] or list(names)
@@ -78,6 +78,19 @@ def separation(model: Model, point: Point) -> tuple[Diagnosis, ...]:
         "Do not report them; merge the levels that have no events (or only events), or drop the "
         "term."
     )
+    return (Diagnosis("separation", cause, remedy),)
+
+
+def _separation_by_curves(model: Model, point: Point) -> tuple[Diagnosis, ...]:
+    """The penalty keeps the estimates finite, but nothing in the data sets their size."""
+    layout = model.layout
+    eta = layout.offset + layout.apply(point.coefficients[: layout.n_columns])
+    guessed = (model.family.mean(np.clip(eta, -30, 30)) > 0.5) == layout.response
+    if model.family.distribution != "binomial" or not guessed[layout.weights > 0].all():
+        return ()
+    curves = ", ".join(smooth.label for smooth in model.design.blueprint.smooths)
+    cause = f"The outcome is predicted perfectly in every row with the help of {curves}."
+    remedy = "Do not report these estimates; check whether the outcome is defined by a covariate."
     return (Diagnosis("separation", cause, remedy),)
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,13 @@ if TYPE_CHECKING:
     from pyimpl.gamm.results import GammFit
 
 METHODS = ("auto", "quadrature", "laplace", "pql", "bayes")
+_R_HABITS = {
+    "random": "write random = ~1 | g in the formula, as + (1 | g)",
+    "offset": "write it in the formula, as + offset(log(exposure))",
+    "subset": 'pass those rows, as data.query("gestation >= 22")',
+    "na_action": "rows with a missing value are always dropped and counted",
+    "nAGQ": 'use method="quadrature", which chooses its own nodes',
+}
 
 
 def fit_gamm(
@@ -43,7 +51,8 @@ def fit_gamm(
         family: "gaussian", "binomial", "poisson", "quasibinomial" or "quasipoisson"; another
             link is written "binomial(link=probit)".
         method: "auto" is quadrature where the factor with most levels has one or two effects,
-            PQL for a quasi family, and otherwise Laplace. A Gaussian likelihood is always exact.
+            PQL for a quasi family, and otherwise Laplace, as without a random term. A Gaussian
+            likelihood is always exact.
         reml: Whether fixed effects are integrated out. Unset, it is true only if Gaussian.
         weights: R's prior weights (trials, or precisions), as a column's name or as values.
             They are never survey weights.
@@ -116,10 +125,10 @@ def _check_options(
         raise InputError(f"The method {method!r} is not one of {', '.join(METHODS)}.")
     if reml not in (None, True, False):
         raise InputError(f"reml={reml!r} must be True or False.")
-    if dispersion is not None and not 0 < dispersion < np.inf:
+    if dispersion is not None and not (isinstance(dispersion, Real) and 0 < dispersion < np.inf):
         raise InputError(f"dispersion={dispersion!r} must be a positive number.")
-    if "random" in bayesian:
-        raise InputError("Write random effects in the formula: random = ~1 | g becomes + (1 | g).")
+    for habit in _R_HABITS.keys() & bayesian.keys():
+        raise InputError(f"There is no {habit}=; {_R_HABITS[habit]}.")
     likelihood = {"reml": reml, "dispersion": dispersion}
     for name, value in (likelihood if method == "bayes" else bayesian).items():
         if value is not None:

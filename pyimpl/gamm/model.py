@@ -95,7 +95,19 @@ def build_model(
             f"The response {name} is the same in every row, so there is nothing to model; "
             "check its coding and any row filter."
         )
+    if parsed.distribution == "binomial" and np.isin(response, (0, 1)).all():
+        _refuse_single_trials(design, prior_weights)
     return Model(design, parsed, response, prior_weights)
+
+
+def _refuse_single_trials(design: Design, trials: Floats) -> None:
+    for term, random in zip(design.blueprint.random_terms, design.matrices.random, strict=True):
+        counted = trials if design.response.ndim == 2 else None
+        if np.bincount(random.codes, counted).max() <= 1:
+            raise DataError(
+                f"Every cluster of {term.factor} has a single 0/1 outcome, which says nothing of "
+                "its variance; drop that term, or check that the column names clusters, not rows."
+            )
 
 
 def _proportions(design: Design, family: Family) -> tuple[Floats, Floats]:

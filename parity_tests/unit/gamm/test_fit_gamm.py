@@ -45,6 +45,9 @@ def test_the_default_method(clinic, formula, family, method, reml):
         ("I(0 * event) ~ time", {"family": "binomial"}, "same in every row"),
         ("I(2 * time) ~ time + (1 | patient)", {}, "exactly"),
         ("score ~ (1 | patient:time)", {}, "cannot be told from the residual"),
+        ("event ~ (1 | patient:time)", {"family": "binomial"}, "single 0/1 outcome"),
+        ("score ~ time", {"offset": "exposure"}, r"offset\(log"),
+        ("score ~ time", {"method": "pql", "dispersion": "1"}, "positive number"),
         ("score ~ time", {"family": "gamma"}, "'gamma' is not supported"),
         ("event ~ time", {"family": "binomial(link=log)"}, "'log' is not supported"),
         ("score ~ time", {"method": "mcmc"}, "'mcmc'"),
@@ -77,6 +80,14 @@ def test_a_level_without_events_is_separation(clinic, method, response, family):
 def test_complete_separation(clinic, method):
     fit = fit_gamm("I(dose > 3) ~ dose + (1 | patient)", clinic, "binomial", method)
     assert "separation" in names(fit)
+    assert not fit.converged
+
+
+@quiet
+def test_separation_by_a_curve():
+    data = pd.DataFrame({"z": np.random.default_rng(0).uniform(size=240)})
+    fit = fit_gamm("I(abs(z - 0.5) > 0.2) ~ s(z)", data, "binomial")
+    assert names(fit) == ["separation"]
     assert not fit.converged
 
 

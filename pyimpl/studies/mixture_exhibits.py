@@ -141,7 +141,7 @@ def plot_designs() -> "Figure":
     for axes, (title, limits) in zip(figure.subplots(2, 2).flat, _PANELS.items(), strict=True):
         grams = np.linspace(*limits, 300)
         for (name, design), colour in zip(DESIGNS.items(), COLOURS, strict=False):
-            label = f"{name}: {design.k} components"
+            label = f"{name}: k = {design.k}"
             axes.plot(grams, 1000 * design.pdf(grams), color=colour, linewidth=1.2, label=label)
         axes.set(title=title, xlabel="Birthweight (g)", ylabel="Density per kg", xlim=limits)
         axes.spines[["top", "right"]].set_visible(False)

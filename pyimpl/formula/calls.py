@@ -50,6 +50,7 @@ _REFUSALS = {
     "C": "is not supported; write factor()",
     "c": "can only follow %in%, levels= or labels=; remove it",
     "cbind": "can only be the response; move it to the left of ~",
+    "cut": 'is not supported; write ifelse(x < 20, "young", ifelse(x < 35, "middle", "old"))',
     "interaction": "is not supported; write a:b",
 }
 

@@ -14,7 +14,7 @@ from pyimpl.errors import DataError, Diagnosis
 from . import curves
 from .blueprint import Blueprint, Matrices, RandomTerm
 from .calls import listing
-from .coding import code_terms, count_columns, name_columns
+from .coding import INTERCEPT, code_terms, count_columns, name_columns
 from .evaluate import Evaluator
 from .factors import Factor
 from .frame import Frame, build_frame
@@ -58,7 +58,10 @@ def build_design(
         raise DataError(f"The column {name} overflows; rescale its variables.")
 
     diagnoses = frame.diagnoses
-    independent = independent_columns(fixed)
+    # A row of no trials is kept, as in R, but can tell no column from another.
+    informative = frame.response.any(axis=1) if frame.response.ndim == 2 else slice(None)
+    independent = independent_columns(fixed[informative])
+    _refuse_absorbed(blueprint, matrices, fixed)
     if not independent.all():
         aliased = [blueprint.column_names[place] for place in np.flatnonzero(~independent)]
         diagnoses += (_aliasing(aliased),)
@@ -134,6 +137,24 @@ def _check_names(names: Sequence[str]) -> None:
         raise DataError(
             f"Two coefficients would both be named {shared[0]!r}; rename a column or a level."
         )
+
+
+def _refuse_absorbed(blueprint: Blueprint, matrices: Matrices, fixed: Floats) -> None:
+    """Refuse a random effect that the fixed columns span, since no data inform its variance."""
+    for term, random in zip(blueprint.random_terms, matrices.random, strict=True):
+        if len(term.levels) > fixed.shape[1]:
+            continue
+        # One arbitrary value for each cluster stands for them all.
+        values = np.random.default_rng(0).normal(size=len(term.levels))[random.codes]
+        for effect, column in zip(term.effects, random.columns.T, strict=True):
+            trial = np.column_stack([fixed, values * column])
+            if column.any() and not independent_columns(trial)[-1]:
+                what = "intercept" if effect == INTERCEPT else f"effect of {effect}"
+                raise DataError(
+                    f"The fixed terms already give each level of {term.factor} its own {what}, "
+                    "so that variance cannot be estimated; keep the fixed terms or the random "
+                    "one, not both."
+                )
 
 
 def _aliasing(names: Sequence[str]) -> Diagnosis:

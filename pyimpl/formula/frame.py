@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,7 @@ def build_frame(formula: Formula, evaluator: Evaluator, weights: str | ArrayLike
         prior[keep],
         index,
         dropped,
-        tuple(_label_diagnoses(values | texts)),
+        (*_label_diagnoses(values | texts), *_cluster_diagnoses(formula, factors)),
     )
 
 
@@ -143,4 +144,19 @@ def _label_diagnoses(values: dict[Node, Value]) -> Iterator[Diagnosis]:
                 f"{plain_name(node)} has the labels {pair[0]!r} and {pair[1]!r}, which differ only "
                 "by case or spaces and were taken as different levels.",
                 "If they mean the same, spell them alike.",
+            )
+
+
+def _cluster_diagnoses(formula: Formula, factors: dict[str, Factor]) -> Iterator[Diagnosis]:
+    """Two random intercepts on the same clusters under different names."""
+    names = dict.fromkeys(term.factor for term in formula.random if term.effects.intercept)
+    for first, second in combinations(names, 2):
+        pair = [factors[first], factors[second]]
+        size = len(pair[0].levels)
+        if size == len(pair[1].levels) and size == len(interaction(pair).levels):
+            yield Diagnosis(
+                "same-clusters",
+                f"{first} and {second} put the rows in the same clusters, so the data give only "
+                "the sum of their variances.",
+                "Keep one of the two terms; the coefficients are not affected.",
             )

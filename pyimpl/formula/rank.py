@@ -18,7 +18,7 @@ def independent_columns(columns: Floats) -> Bools:
     size = columns.shape[1]
     if _clearly_independent(columns):
         return np.ones(size, dtype=bool)
-    peaks = np.abs(columns).max(axis=0)
+    peaks = np.abs(columns).max(axis=0, initial=0)
     triangle = np.asarray(np.linalg.qr(columns / np.where(peaks > 0, peaks, 1), mode="r"))
     independent = np.zeros(size, dtype=bool)
     basis, rank = np.empty((size, len(triangle))), 0

@@ -78,6 +78,24 @@ def test_labels_that_differ_only_by_case_are_reported(data):
     assert [found.name for found in build_design("y ~ f", data).diagnoses] == ["similar-labels"]
 
 
+def test_a_level_with_no_trials_has_no_coefficient(data):
+    data = data.assign(yes=data["g"] * (data["f"] != "b"), no=1 * (data["f"] != "b"))
+    design = build_design("cbind(yes, no) ~ f", data)
+    assert design.blueprint.column_names == ("(Intercept)", "fC")
+    assert [found.name for found in design.diagnoses] == ["aliased-columns"]
+
+
+def test_a_fixed_factor_may_have_a_random_slope(data):
+    assert build_design("y ~ f + x + (0 + x | f)", data).diagnoses == ()
+
+
+def test_the_same_clusters_under_two_names_are_reported(data):
+    data = data.assign(mother=100 - data["g"], rater=np.arange(60) % 10)
+    (found,) = build_design("y ~ (1 | g) + (1 | mother) + (1 | rater)", data).diagnoses
+    assert found.name == "same-clusters"
+    assert "g and mother" in found.cause
+
+
 def test_clusters_stay_distinct(data):
     data["g"] += 2**60
     data["left"], data["right"] = np.tile(["a:b", "a"], 30), np.tile(["c", "b:c"], 30)
@@ -124,12 +142,16 @@ def test_new_rows_are_treated_as_the_fitted_ones_were(data):
         ("y ~ (1 | g)", {"g": np.arange(60) * 1e17}, "floating-point identifier"),
         ("y ~ s(g, k=12)", {}, "s(g) has too few distinct values for k=12, only 10; set k=10"),
         ("y ~ s(f)", {}, "f holds labels"),
+        ("y ~ cut(x, 3)", {}, "write ifelse("),
         ("f ~ x", {}, "exactly two labels"),
         ('y ~ I(f == "c")', {}, "f is never 'c'"),
         ('y ~ I(f < "b")', {}, "labels that have no order"),
         ("y ~ x", {"x": pd.Timestamp("2020-01-01")}, "convert it to numbers"),
         ("y ~ factor(x):factor(z):f", {}, "over the limit of 5,000 columns"),
         ("y ~ (factor(x) | g)", {}, "60 effects for each cluster"),
+        ("y ~ factor(g) + (1 | g)", {}, "each level of g its own intercept"),
+        ("y ~ f:x + (x | f)", {}, "each level of f its own effect of x"),
+        ("y ~ z + (1 | g)", {"z": np.arange(60) % 2, "g": np.arange(60) % 2}, "its own intercept"),
     ],
 )
 def test_unusable_data_get_a_sentence(data, formula, change, message):

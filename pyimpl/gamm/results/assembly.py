@@ -15,7 +15,7 @@ from pyimpl.gamm.results.gaussian import Gaussian
 
 
 def assemble(model: Model, estimate: Estimate) -> GammFit:
-    rows = len(model.response)
+    informative = np.count_nonzero(model.weights)  # a row of no trials says nothing
     uncertainty = Gaussian(
         coefficients=estimate.coefficients,
         conditional_covariance=estimate.covariance,
@@ -25,7 +25,7 @@ def assemble(model: Model, estimate: Estimate) -> GammFit:
         term_covariances=estimate.term_covariances,
         cluster_effects=estimate.effects,
         conditional=estimate.method != "quadrature",
-        df=rows - float(estimate.edf.sum()) if estimate.scale_estimated else np.inf,
+        df=informative - float(estimate.edf.sum()) if estimate.scale_estimated else np.inf,
         inference=estimate.inference,
     )
     return GammFit(
@@ -36,7 +36,7 @@ def assemble(model: Model, estimate: Estimate) -> GammFit:
         criterion=estimate.criterion,
         llf=estimate.log_likelihood,
         converged=bool(estimate.record.converged),
-        nobs=rows,
+        nobs=len(model.response),
         dropped=model.design.dropped,
         diagnoses=estimate.diagnoses,
         column_edf=estimate.edf,

@@ -257,7 +257,7 @@ class GammFit:
         model, mean = self.fitted_model(), self.fittedvalues.to_numpy()
         values = model.response - mean
         if kind == "pearson":
-            values = standardised(values, np.sqrt(self.family.variance(mean) / model.weights))
+            values = standardised(values * model.weights**0.5, self.family.variance(mean) ** 0.5)
         elif kind == "deviance":
             deviance = model.weights * self.family.unit_deviance(model.response, mean)
             values = np.sign(values) * np.sqrt(np.maximum(deviance, 0))

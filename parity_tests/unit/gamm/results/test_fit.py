@@ -133,3 +133,16 @@ def test_without_smooths_the_plot_shows_coefficients(fit_clinic):
 def test_mistakes_get_a_remedy(linear_fit, call, message):
     with pytest.raises(InputError, match=message):
         call(linear_fit)
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_of_no_trials_add_no_degrees_of_freedom(clinic):
+    table = clinic.copy()
+    table.loc[:99, ["successes", "failures"]] = 0
+    padded, plain = (
+        pyimpl.fit_gamm("cbind(successes, failures) ~ dose", rows, "quasibinomial")
+        for rows in (table, table[100:])
+    )
+    assert padded.df_resid == plain.df_resid
+    assert_allclose(padded.coef_table(), plain.coef_table(), rtol=1e-6)
+    assert_allclose(padded.residuals("pearson"), np.r_[np.zeros(100), plain.residuals("pearson")])

@@ -15,7 +15,7 @@ from .numbers import looks_numeric
 from .options import ReadOptions
 
 # On equal evidence the earlier one wins, since a comma is also found in numbers and in prose.
-SEPARATORS = "\t;|,"
+SEPARATORS = "\t;|, "
 
 
 def read_delimited(path: Path, wanted: Wanted, options: ReadOptions) -> RawTable:
@@ -38,7 +38,7 @@ def _read_lines(path: Path, encoding: str) -> list[str]:
     if "\0" in text:
         raise DataError(f"is not {encoding} text; {remedy}")
     text = text.removeprefix("\ufeff")
-    return list(io.StringIO(text, newline="")) if text.strip(SEPARATORS + " \r\n") else []
+    return list(io.StringIO(text, newline="")) if text.strip(SEPARATORS + "\r\n") else []
 
 
 def _split(lines: list[str], separator: str, checked: bool = True) -> Iterator[Row]:
@@ -69,4 +69,5 @@ def _fit(
     header = sample[place]
     is_table = extent(header) > 1 and not any(looks_numeric(cell.strip()) for cell in header[:2])
     even = sum(len(row) in (len(header), len(header) + 1) for row in sample[place:])
-    return count_wanted(header, wanted), even * is_table
+    # Prose splits evenly at spaces too, so only the wanted names can speak for them.
+    return count_wanted(header, wanted), even * (is_table and separator != " ")

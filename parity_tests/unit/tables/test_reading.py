@@ -87,6 +87,24 @@ def test_a_single_column_keeps_its_decimal_commas(save):
     assert values(read_table(save("kg\n3,26\n2,5\n"))) == {"kg": [3.26, 2.5]}
 
 
+def test_r_s_write_table_needs_no_option(save):
+    path = save('"y" "birth place"\n"1" 0.5 "New York"\n"2" NA "Leeds"\n')
+    table = read_table(path, columns=["y", "birth place"])
+    assert values(table) == {"y": [0.5, None], "birth place": ["New York", "Leeds"]}
+
+
+def test_prose_is_not_split_at_its_spaces(save):
+    assert values(read_table(save("birth place\nNew York\n"))) == {"birth place": ["New York"]}
+
+
+def test_rows_keep_their_numbers_all_through_a_long_file(save):
+    lines = ["a,b", *(f"{row},x" if row % 7 else "" for row in range(2, 1500))]
+    table = read_table(save("\n".join(lines)))
+    assert table["a"].tolist() == table.index.tolist() == [r for r in range(2, 1500) if r % 7]
+    with pytest.raises(InputError, match="but 1 in row 1500"):
+        read_table(save("\n".join([*lines, "9"])))
+
+
 def test_floats_are_read_exactly(save):
     x = np.random.default_rng(0).normal(size=500)
     assert read_table(save(pd.DataFrame({"x": x}).to_csv(index=False)))["x"].tolist() == x.tolist()

@@ -1,5 +1,7 @@
 import dataclasses
+import io
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -163,6 +165,7 @@ def test_no_convergence_is_said_and_sets_the_status(run, monkeypatch):
         (["score ~ dose", "--by", "sexx"], "mean sex?"),
         (["score ~ dose", "--prior", "uniform"], "prior"),
         (["score ~ dose", "--save", "./data.csv"], "would overwrite the data"),
+        (["score ~ dose", "--save", "out/report.html"], "give --save another name"),
     ],
 )
 def test_bad_input_gets_a_sentence_and_leaves_everything_whole(run, arguments, message):
@@ -174,6 +177,14 @@ def test_bad_input_gets_a_sentence_and_leaves_everything_whole(run, arguments, m
     assert not output.out
     assert contents("out") == {"report.html": b"earlier"}
     assert Path("data.csv").read_bytes() == data
+
+
+def test_a_label_that_the_terminal_cannot_show_is_escaped(monkeypatch):
+    CLINIC.replace({"arm": {"Low": "Léger"}}).to_csv("data.csv", index=False)
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", terminal)
+    assert main(["gamm", "data.csv", "score ~ 0 + arm"]) == 0
+    assert rb"armL\xe9ger" in terminal.buffer.getvalue()
 
 
 def test_data_with_the_name_of_an_output_are_safe(capsys):

@@ -1,5 +1,6 @@
 """The `rparity` command. Each command imports what it needs itself, so that help is instant."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -55,6 +56,8 @@ def _rparity(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. This is the one place where errors become one."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of some label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="rparity")
     except SystemExit as ending:

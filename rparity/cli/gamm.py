@@ -68,6 +68,7 @@ def gamm(
     as_json: AsJson = False,
 ) -> None:
     """Fit a generalized additive mixed model, by one method or by several side by side."""
+    from pyimpl.errors import InputError
     from pyimpl.files import write_files
     from pyimpl.gamm.families import Family
     from rparity.gamm_analysis import narrative, runs, spellings, tables
@@ -79,7 +80,10 @@ def gamm(
     if out:
         names = ["report.html", "audit.json", "junit.xml", *tables.CSV_FILES]
         reproductions = out.glob("reproduce/*") if include_data else []
-        refuse_overwriting(source.path, [*(out / name for name in names), *reproductions])
+        outputs = [*(out / name for name in names), *reproductions]
+        refuse_overwriting(source.path, outputs)
+        if save and save.resolve() in {path.resolve() for path in (out, *outputs)}:
+            raise InputError(f"--out already writes '{save}'; give --save another name.")
     formula = spellings.with_random(formula, random)
     given_knots = spellings.read_knots(knots or ())
     model = {"formula": formula, "family": family, "weights": weights, "knots": given_knots}

@@ -1,7 +1,7 @@
 """The fits' numbers: side by side to read, and in long form for programs."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -30,6 +30,7 @@ def side_by_side(fits: Mapping[str, GammFit]) -> pd.DataFrame:
 
 def csv_files(strata: Sequence[Stratum]) -> dict[str, str]:
     """The text of each of `CSV_FILES`, whose rows are named by stratum, method and term."""
+    makers: tuple[Callable[[GammFit], pd.DataFrame], ...]
     makers = (GammFit.coef_table, GammFit.variance_table, GammFit.smooth_table, _curves)
     fits = {(s.name, label): fit for s in strata for label, fit in s.fits.items()}
     files = {}

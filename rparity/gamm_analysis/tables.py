@@ -30,8 +30,8 @@ def side_by_side(fits: Mapping[str, GammFit]) -> pd.DataFrame:
 
 def csv_files(strata: Sequence[Stratum]) -> dict[str, str]:
     """The text of each of `CSV_FILES`, whose rows are named by stratum, method and term."""
-    makers: tuple[Callable[[GammFit], pd.DataFrame], ...]
-    makers = (GammFit.coef_table, GammFit.variance_table, GammFit.smooth_table, _curves)
+    makers: list[Callable[[GammFit], pd.DataFrame]]
+    makers = [GammFit.coef_table, GammFit.variance_table, GammFit.smooth_table, _curves]
     fits = {(s.name, label): fit for s in strata for label, fit in s.fits.items()}
     files = {}
     for name, make in zip(CSV_FILES, makers, strict=True):

@@ -9,8 +9,9 @@ suppressMessages({
   library(mgcv)
   library(lme4)
 })
-fixed <- nobars(model)
-random <- as.formula(paste("~", paste0("(", findbars(model), ")", collapse = " + ")))
+fixed <- suppressWarnings(nobars(model))
+bars <- suppressWarnings(findbars(model))
+random <- as.formula(paste("~", paste0("(", bars, ")", collapse = " + ")))
 # The twin paper's knots, for the covariates that are smoothed.
 knots <- lapply(data[intersect(c("x1", "x2"), names(data))], function(x) {
   unname(quantile(unique(x), (1:20) / 21))
@@ -18,14 +19,14 @@ knots <- lapply(data[intersect(c("x1", "x2"), names(data))], function(x) {
 
 # glmmPQL knows no smooths: as in the twin paper, they are random effects of one large group.
 with_smooths_as_effects <- function() {
-  data$all <- factor(1)
+  data$all1 <- data$all2 <- factor(1)
   for (name in names(knots)) {
     basis <- eval(call("s", as.name(name), k = 20))
     smooth <- smoothCon(basis, data, knots, absorb.cons = TRUE)[[1]]
     data[[paste0("z", name)]] <- smooth2random(smooth, names(data), type = 2)$rand[[1]]
   }
-  smooths <- pdBlocked(list(pdIdent(~ zx1 - 1), pdIdent(~ zx2 - 1)))
-  MASS::glmmPQL(y ~ d + x1 + x2, list(all = smooths, pair = ~1), family, data,
+  effects <- list(all1 = pdIdent(~ zx1 - 1), all2 = pdIdent(~ zx2 - 1), pair = ~1)
+  MASS::glmmPQL(y ~ d + x1 + x2, effects, family, data,
     control = lmeControl(sigma = 1), verbose = FALSE
   )
 }

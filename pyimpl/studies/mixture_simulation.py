@@ -16,7 +16,7 @@ from pyimpl.mixture.fitting import select_for
 from pyimpl.mixture.likelihood import Likelihood
 from pyimpl.mixture.pooling import pool
 from pyimpl.mixture.sample import build_sample, checked_count
-from pyimpl.mixture.search import follow, search
+from pyimpl.mixture.search import search
 from pyimpl.studies import mixture_exhibits
 from pyimpl.studies.choices import checked_choices
 from pyimpl.studies.mixture_designs import BOUNDS, DESIGNS, draw_design
@@ -36,20 +36,12 @@ class Scenario:
     cut: Bounds | None  # where the values are cut off
     bounds: Bounds | None  # what the likelihood is told of that
     meaning: str
-    from_truth: bool = False
 
 
 SCENARIOS = {
     "paper": Scenario(BOUNDS, None, "values cut to 500–5500 g, and the ordinary likelihood"),
     "truncated": Scenario(BOUNDS, BOUNDS, "the same values, and the truncated likelihood"),
     "uncut": Scenario(None, None, "values that were not cut, and the ordinary likelihood"),
-    "local": Scenario(
-        BOUNDS,
-        None,
-        "as 'paper', but each fit climbs from the true parameters alone, with no search for a "
-        "higher optimum; for the intervals only",
-        from_truth=True,
-    ),
 }
 
 
@@ -80,10 +72,7 @@ def mixture_simulation(
     size = checked_count(calibration_size, "The calibration size", LEAST_SIZE)
     seed = checked_count(seed, "seed", least=0)
 
-    searching = [name for name in scenarios if not SCENARIOS[name].from_truth]
-    if not searching and not repetitions:
-        raise InputError(f"The scenario {scenarios[0]!r} has only intervals; ask for repetitions.")
-    choices = list(product(searching, designs, sizes, range(1, samples + 1)))
+    choices = list(product(scenarios, designs, sizes, range(1, samples + 1)))
     poolings = list(product(scenarios, POPULATIONS, range(1, repetitions + 1)))
     tasks = {f"pool {key}": partial(pool_samples, *key, samples, size, seed) for key in poolings}
     tasks |= {f"order {key}": partial(choose_order, *key, seed) for key in choices}
@@ -91,7 +80,7 @@ def mixture_simulation(
     results = list((runner or Runner()).run("mixture-simulation", settings, tasks).values())
 
     pooled, orders = results[: len(poolings)], pd.DataFrame(results[len(poolings) :])
-    exhibits = mixture_exhibits.of_orders(orders) if choices else []
+    exhibits = mixture_exhibits.of_orders(orders)
     notes = [
         f"{samples} simulated samples of each design and size, each fitted with 1 to "
         f"{MAX_COMPONENTS} components; seed {seed}.",
@@ -130,11 +119,7 @@ def pool_samples(
 
     def fit(values: Floats) -> NormalMixture:
         likelihood = Likelihood(build_sample(values, bounds=case.bounds, keep_outliers=True))
-        if case.from_truth:
-            found = follow(likelihood, likelihood.theta_of(truth))
-        else:
-            found = search(likelihood, truth.k, fitting)[-1]
-        return likelihood.mixture_of(found.optimum.theta)
+        return likelihood.mixture_of(search(likelihood, truth.k, fitting)[-1].optimum.theta)
 
     if np.isinf(multiple):
         parts = (draw_design(CALIBRATED, size, data, case.cut) for _ in range(samples))

@@ -31,14 +31,6 @@ def test_overlapping_samples_of_a_whole_population_agree():
     assert dict(zip(whole["parameter"], whole["truth"], strict=True))["mean 3"] == 3170
 
 
-def test_the_local_scenario_stays_by_the_truth_where_the_search_finds_another_optimum():
-    def second_mean(scenario):
-        pooled = pool_samples(scenario, np.inf, 1, samples=3, size=100_000, seed=0)
-        return pooled["estimate"][pooled["parameter"].index("mean 2")]
-
-    assert second_mean("paper") < 2000 < second_mean("local")
-
-
 def test_votes_are_counted_by_criterion():
     cell = {"scenario": "paper", "design": "B", "size": 9}
     chosen = {"flic": [2, 3, 3], "bic": [2, 2, 3], "aic": [4, 4, 4]}

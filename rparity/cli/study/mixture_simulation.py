@@ -18,11 +18,7 @@ def mixture_simulation(
     ] = None,
     scenario: Annotated[
         list[str] | None,
-        Option(
-            metavar="NAME",
-            show_default="all",
-            help="paper, truncated, uncut or local; may be repeated.",
-        ),
+        Option(metavar="paper|truncated|uncut", show_default="all", help="May be repeated."),
     ] = None,
     samples: Annotated[int, Option(help="For each design and size, and in each pool.")] = 25,
     repetitions: Annotated[int, Option(help="Of the calibration; 0 leaves it out.")] = 10,

@@ -10,7 +10,7 @@ from pyimpl.mixture.likelihood import Likelihood
 from rparity.auditing import audit_case
 from rparity.cases import find_cases, load_case
 from rparity.comparison import Layer
-from rparity.comparisons.mixture import data
+from rparity.comparisons.mixture import data, same_start
 from rparity.verdicts import Verdict
 
 
@@ -38,8 +38,22 @@ def climbs_cut_short(monkeypatch):
         monkeypatch.setattr(search, name, getattr(search, name)._replace(tolerance=1.0))
 
 
+def newton_too_soon(monkeypatch):
+    def follow(likelihood, start):
+        early = likelihood.climb(start, search.FINE._replace(em_steps=100, newton_steps=0))
+        return search.Found(likelihood.climb(early.theta, search.EXACT), True, 1)
+
+    monkeypatch.setattr(same_start, "follow", follow)
+
+
 ties_lost = altered(data, "build_sample", lambda s: replace(s, counts=np.minimum(s.counts, 20)))
 overstated = altered(fitting, "_assemble", lambda fit: replace(fit, llf=fit.llf + 0.01))
+one_overstated = altered(
+    fitting, "_assemble", lambda fit: replace(fit, llf=fit.llf + 0.01 * (fit.k == 1))
+)
+errors_misreported = altered(
+    fitting, "_assemble", lambda fit: replace(fit, covariance=1.02 * fit.covariance)
+)
 FAULTS = {
     "ties lost": ("mixture-heaped", ties_lost, Layer.DATA),
     "bins shifted": (
@@ -65,6 +79,9 @@ FAULTS = {
         Layer.OPTIMUM,
     ),
     "likelihood overstated": ("mixture-design-e", overstated, Layer.OPTIMUM),
+    "overstated at an order not chosen": ("mixture-design-a", one_overstated, Layer.OPTIMUM),
+    "reported errors 1% large": ("mixture-design-a", errors_misreported, Layer.INFERENCE),
+    "EM left too soon": ("mixture-penguin-bills", newton_too_soon, Layer.OPTIMUM),
     "scoring cut short": (
         "contaminated-truncated",
         replaced(contaminated, "MOST_STEPS", 2),

@@ -1,4 +1,4 @@
-"""What a result remembers of its data: enough to report and draw them, and no single value."""
+"""What a result remembers of its data: their range and counts in bins, enough to draw them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

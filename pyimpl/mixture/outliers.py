@@ -1,5 +1,7 @@
 """Values that a normal mixture cannot absorb: far outliers, and lone spikes such as 9999."""
 
+import re
+
 import numpy as np
 
 from pyimpl.arrays import Floats, Ints
@@ -10,6 +12,7 @@ STRAY_SHARE = 0.001  # beyond such a gap, more than this share and two values ma
 SPIKE_WINDOW = 1.5  # robust SDs on each side
 SPIKE_RATIO = 10  # times the count of every other value in the window
 MOST_NAMED = 5
+NINES = re.compile(r"99|99+[789]")  # the digits of the usual codes for unknown and refused
 
 
 def refuse_outliers(values: Floats, counts: Floats) -> None:
@@ -23,7 +26,8 @@ def refuse_outliers(values: Floats, counts: Floats) -> None:
         last - _far_above(-values[::-1], counts[::-1], -median, spread),
         _far_above(values, counts, median, spread),
     ])  # fmt: skip
-    suspects = np.union1d(far, _lone_spikes(values, counts, spread))
+    window = max(SPIKE_WINDOW * spread, 3 * float(np.median(np.diff(values))))
+    suspects = np.unique([*far, *_lone_spikes(values, counts, window), *_far_codes(values, window)])
     if not suspects.size:
         return
     named = suspects[np.argsort(-counts[suspects], kind="stable")[:MOST_NAMED]]
@@ -55,13 +59,20 @@ def _far_above(values: Floats, counts: Floats, median: float, spread: float) -> 
     return first[np.logical_or.accumulate(wide)]
 
 
-def _lone_spikes(values: Floats, counts: Floats, spread: float) -> Ints:
+def _far_codes(values: Floats, window: float) -> list[int]:
+    """Positions of nines that stand clear of the rest. A long tail hides one from other rules."""
+    ends = np.unique(np.arange(-3, 3) % len(values))
+    codes = [end for end in ends if NINES.fullmatch(f"{abs(values[end]):.15g}".replace(".", ""))]
+    if len(codes) in (0, len(values)):
+        return []
+    lowest, highest = np.delete(values, codes)[[0, -1]]
+    return [code for code in codes if not lowest - window <= values[code] <= highest + window]
+
+
+def _lone_spikes(values: Floats, counts: Floats, window: float) -> Ints:
     """Positions of values far more frequent than any near them. Heaps on ounces have peers."""
     beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
-    peaks = np.flatnonzero((counts > 3 * counts.min()) & (counts > beside))
-    if not peaks.size:
-        return peaks
-    window = max(SPIKE_WINDOW * spread, 3 * float(np.median(np.diff(values))))
+    peaks = np.flatnonzero((counts >= 3 * counts.min()) & (counts > beside))
     starts = np.searchsorted(values, values[peaks] - window)
     stops = np.searchsorted(values, values[peaks] + window, side="right")
     # Only a peak that towers over its window's mean count needs a look at the whole window.

@@ -94,6 +94,11 @@ def resample_mixture(
     )
     criterion = checked_criterion(criterion)
     max_components = checked_order(max_components, "max_components")
+    if size is None and population.n < 2 * LEAST_SIZE:
+        raise DataError(
+            f"{population.n} values are too few to draw samples of half of them; "
+            f"give at least {2 * LEAST_SIZE}."
+        )
     size = min(PAPER_SIZE, population.n // 2) if size is None else size
     if checked_count(size, "The size of a sample", least=LEAST_SIZE) >= population.n:
         raise DataError(

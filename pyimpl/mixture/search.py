@@ -68,9 +68,12 @@ def follow(likelihood: Likelihood, start: Floats) -> Found:
     stretch = FINE._replace(em_steps=50, newton_steps=0)
     at = likelihood.climb(start, stretch)
     for _ in range(100):
-        before, at = at, likelihood.climb(at.theta, stretch)
-        if not (at.value - before.value > 1e-4 and likelihood.admits(at.theta)):
+        further = likelihood.climb(at.theta, stretch)
+        # EM may pass through inadmissible fits and come out again, but never out of a collapse.
+        has_collapsed = np.exp(further.theta[:, 2].min()) < likelihood.gap / 4
+        if has_collapsed or not further.value - at.value > 1e-4:
             break
+        at = further
     return Found(likelihood.climb(at.theta, EXACT), True, 1)
 
 

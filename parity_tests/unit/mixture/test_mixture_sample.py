@@ -61,6 +61,9 @@ def test_unusable_data_get_one_clear_sentence(values, options, message):
         ([9999] * 50 + [6500, 7300, 8100], r"value 9999 \(50 times\)"),
         ([9999] * 50 + [9998] * 30, r"missing=\[9999, 9998\]"),
         ([0] * 200, r"value 0 \(200 times\)"),
+        ([6500, 7300, 9999], "value 9999 would"),
+        ([6500, 7300, 9998, 9999, 9999], r"missing=\[9999, 9998\]"),
+        ([-600] * 3, r"value -600 \(3 times\)"),
         ([-9999], "-9999"),
         ([31000, 34500, 42000], "31000, 34500, 42000"),
         ([1e12], "1000000000000"),
@@ -83,6 +86,8 @@ def test_outliers_and_spikes_are_named_and_can_be_kept(extra, named):
         NormalMixture([0.99, 0.01], [0, 50], [1, 1]).rvs(1000, 1),
         RANDOM.lognormal(0, 0.6, 5000),
         RANDOM.poisson(4, 5000),
+        np.arange(50, 100),
+        np.append(GRAMS[GRAMS > 1500], [1200, 999]),
     ],
 )
 def test_heaps_far_clusters_and_skew_are_no_outliers(values):

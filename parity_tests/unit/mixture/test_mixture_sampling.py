@@ -111,3 +111,8 @@ def test_the_bootstrap_holds_its_level():
 
     # Three binomial standard errors about 30 of 150.
     assert 15 <= sum(map(rejects, range(150))) <= 45
+
+
+def test_too_few_values_to_halve_are_blamed_rather_than_a_size_never_given():
+    with pytest.raises(InputError, match="12 values are too few"):
+        resample_mixture(range(12))

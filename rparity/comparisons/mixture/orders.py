@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pyimpl.errors import InputError
 from pyimpl.mixture.criteria import CRITERIA, FLIC_NOTE, criteria_table, preferred_orders
@@ -70,6 +71,7 @@ def compare(case: Case, fit: MixtureSelection, record: Record) -> Comparison:
         *_objective(likelihood, theirs, runs, record),
         *same_start,
         *_own_search(fit, record, r_order),
+        *_gains_are_real(likelihood, fit, record),
         *_at_r_optima(likelihood, record),
     ]
     evidence.append(_higher_optimum(likelihood, fit, record))
@@ -102,6 +104,11 @@ def _parameters(name: str, ours: NormalMixture, best: Record) -> Quantity:
     return Quantity(Layer.OPTIMUM, name, python, r, "estimate", se, _labels(ours.k)[skip:])
 
 
+def _errors(name: str, ours: ArrayLike, best: Record) -> Quantity:
+    theirs, labels = np.ravel(best["se"]), _labels(len(best["se"]))
+    return Quantity(Layer.INFERENCE, name, ours, theirs, "standard-error", labels=labels)
+
+
 def _objective(
     likelihood: Likelihood, theirs: list[NormalMixture], runs: Mapping[int, Record], record: Record
 ) -> list[Quantity]:
@@ -129,13 +136,29 @@ def _objective(
 
 def _own_search(fit: MixtureSelection, record: Record, r_order: int) -> list[Quantity]:
     pairs = dict(enumerate(zip(fit.table["loglik"], record["criteria"]["loglik"], strict=True), 1))
-    name, (ours, theirs) = "parameters at R's order", pairs[r_order]
+    ours, theirs = pairs[r_order]
+    chosen, best = fit.fits[r_order], record["orders"][r_order - 1]["best"]
     return [
         *data.by_order(Layer.OPTIMUM, "log-likelihood from our search", pairs, "mixture-search"),
         Quantity(Layer.OPTIMUM, "optimum at R's order", ours, theirs, "mixture-log-likelihood"),
         Quantity(Layer.OPTIMUM, "order", fit.k, r_order, "exact"),
-        _parameters(name, fit.fits[r_order], record["orders"][r_order - 1]["best"]),
+        _parameters("parameters at R's order", chosen, best),
+        _errors("standard errors at R's order", chosen.bse, best),
     ]
+
+
+def _gains_are_real(
+    likelihood: Likelihood, fit: MixtureSelection, record: Record
+) -> list[Quantity]:
+    """Our search may beat R's, but not by overstating a likelihood or by a spurious spike."""
+    pairs, below = {}, -np.inf
+    for (k, one), theirs in zip(fit.fits.items(), record["criteria"]["loglik"], strict=True):
+        value = likelihood.log_likelihood(one)
+        # The order below with a component halved need not be admissible itself.
+        is_real = likelihood.admits(likelihood.theta_of(one)) or value <= below + HIGHER
+        pairs[k], below = (one.llf - (max(value - theirs, 0) if is_real else 0), theirs), value
+    name = "log-likelihood less our confirmed gain"
+    return data.by_order(Layer.OPTIMUM, name, pairs, "mixture-log-likelihood")
 
 
 def _at_r_optima(likelihood: Likelihood, record: Record) -> list[Quantity]:
@@ -145,17 +168,9 @@ def _at_r_optima(likelihood: Likelihood, record: Record) -> list[Quantity]:
         if best := order["best"]:
             ours = followed(likelihood, best["parameters"])
             errors = np.sqrt(np.diag(likelihood.covariance(ours)))
-            name = f"standard errors at R's optimum, k = {k}"
             quantities += [
                 _parameters(f"parameters from R's optimum, k = {k}", ours, best),
-                Quantity(
-                    Layer.INFERENCE,
-                    name,
-                    errors,
-                    np.ravel(best["se"]),
-                    "standard-error",
-                    labels=_labels(k),
-                ),
+                _errors(f"standard errors at R's optimum, k = {k}", errors, best),
             ]
     return quantities
 

@@ -58,12 +58,18 @@ def _between_optima(
     shown = [
         k
         for k in apart
-        if _is_an_end(likelihood, ends[k])
+        if _optim_led(runs[k])
+        and _is_an_end(likelihood, ends[k])
         and matches(followed(likelihood, runs[k]["optim"]["parameters"]), k)
     ]
     orders = f"k = {', '.join(map(str, shown))}" if shown else "no order"
     detail = f"The two sides reached distinct local optima at {orders}."
     return Evidence("start-between-optima", bool(apart) and shown == apart, detail)
+
+
+def _optim_led(run: Record) -> bool:
+    """Where mixtools' own EM reached the optimum, ours has no excuse for ending elsewhere."""
+    return "mixtools" not in run or run["optim"]["loglik"] - run["mixtools"]["loglik"] > HIGHER
 
 
 def _is_an_end(likelihood: Likelihood, mixture: NormalMixture) -> bool:

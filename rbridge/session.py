@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
+
 from .encoding import encode
 from .errors import RError
 from .launch import launch
+from .privacy import hide_labels
 from .process import WorkerProcess
 from .stack import Stack
 from .transcript import SOURCES, Transcript
@@ -47,11 +50,12 @@ class Session:
         assert request is not None
         self.transcript.add_call(files, function, request["values"][-1])
         reply = self._ask(request)
-        self.transcript.add_warnings(reply["warnings"])
+        tables = [value for value in arguments.values() if isinstance(value, pd.DataFrame)]
+        self.transcript.add_warnings(hide_labels(said, tables) for said in reply["warnings"])
         if "missing" in reply:
             raise RError(self._missing_package(reply["missing"]))
         if "error" in reply:
-            raise RError(f"R stopped: {' '.join(reply['error'].split())}")
+            raise RError(f"R stopped: {' '.join(hide_labels(reply['error'], tables).split())}")
         self.transcript.seconds += reply["seconds"]
         self.transcript.versions |= reply["versions"]
         return reply["value"]

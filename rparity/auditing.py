@@ -9,6 +9,7 @@ from typing import Any
 
 from pyimpl.errors import InputError
 from rbridge import RError, Session, Stack
+from rbridge.privacy import hide_labels
 
 from .cases import Case, comparison_for
 from .comparison import Kind
@@ -107,11 +108,12 @@ def judge(case: Case, kind: Kind, golden: Golden, *, fit: Any = None) -> Outcome
                 started = time.perf_counter()
                 fit = kind.fit(case)
                 outcome = replace(outcome, python_seconds=time.perf_counter() - started)
-            said = list(dict.fromkeys(str(warning.message) for warning in heard))
+            said = list(dict.fromkeys(hide_labels(str(w.message), [case.table]) for w in heard))
             comparison = kind.compare(case, fit, golden.record)
             checks = sorted(map(measure, comparison.quantities), key=lambda check: check.layer)
             checks = excuse(checks, comparison.evidence)
         except Exception as error:  # R answered and Python did not; the other cases must still run.
             cause = str(error) if isinstance(error, InputError) else repr(error)
+            cause = hide_labels(cause, [case.table])
             return replace(outcome, python_error=f"Python stopped: {cause}")
     return replace(outcome, checks=checks, comparison=comparison, python_warnings=said)

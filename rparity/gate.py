@@ -16,6 +16,9 @@ from .verdicts import Verdict
 
 Record = dict[str, Any]
 
+# A gap allowed in Monte Carlo errors varies from run to run, but typically by far less than this.
+LOOSER = 1.5
+
 
 @dataclass(frozen=True)
 class Change:
@@ -103,12 +106,23 @@ def _quantity_changes(old: Record, new: Record | None) -> Iterator[str]:
         np.array(new["allowed"]) > np.array(old["allowed"])
     ):
         yield f"went from the tolerance `{old['tolerance']}` to the wider `{new['tolerance']}`"
+    elif _is_looser(old["allowed"], new["allowed"]):
+        yield f"is allowed over {LOOSER:g} times the gap that it was"
+    if new["excused_by"] and float(old["share"]) <= 1:
+        yield f"was within tolerance, and now needs the excuse `{new['excused_by']}`"
     shares = _movement(before, after, old["allowed"])
     if shares.max(initial=0) > 1:
         worst = int(shares.argmax())
         where = f" at `{element_label(new['labels'], worst, len(after))}`" * (len(after) > 1)
         size = f", {shares[worst]:,.1f} times its tolerance" * bool(np.isfinite(shares[worst]))
         yield f"moved{where} from {show(before[worst])} to {show(after[worst])}{size}"
+
+
+def _is_looser(before: list[float], after: list[float]) -> bool:
+    """Whether most gaps allowed grew, as they do when a quantity is given a larger scale."""
+    if not before or len(before) != len(after):
+        return False
+    return bool(np.mean(np.array(after) > LOOSER * np.array(before)) > 0.5)
 
 
 def _movement(before: list[Any], after: list[Any], allowed: list[float]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Generator, Iterator
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +43,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "CaseFile | None":
     folders = [folder.resolve() for folder in parent.config.getini("rparity_cases")]
-    if file_path.suffix == ".toml" and file_path.parent.resolve() in folders:
+    is_case = file_path.suffix == ".toml" and file_path.name != "pyproject.toml"
+    if is_case and file_path.parent.resolve() in folders:
         return CaseFile.from_parent(parent, path=file_path)
     return None
 
@@ -101,9 +103,10 @@ def assert_parity(request: pytest.FixtureRequest) -> Any:
     from .testing import assert_parity as check
 
     config = request.config
-    name = re.sub(r"[^\w.-]+", "-", f"{request.path.stem}-{request.node.name}").strip("-")
+    test = request.node.nodeid.partition("::")[2]  # With its class, if it has one.
+    name = re.sub(r"[^\w.-]+", "-", f"{request.path.stem}-{test}").strip("-")
+    endings = chain([""], (f".{call}" for call in count(2)))
     defaults = {
-        "golden": request.path.parent / "golden" / f"{name}.json",
         "live": _asks_r(config, "routine"),
         "record": config.option.rparity_record,
         "session": _session(config),
@@ -111,6 +114,7 @@ def assert_parity(request: pytest.FixtureRequest) -> Any:
 
     def check_and_keep(*arguments: Any, **options: Any) -> "Outcome":
         __tracebackhide__ = True
+        options.setdefault("golden", request.path.parent / "golden" / f"{name}{next(endings)}.json")
         try:
             outcome = check(*arguments, **defaults | options)
         except ParityError as error:

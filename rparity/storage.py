@@ -35,4 +35,9 @@ def read_json(path: Path, supported: int, what: str) -> dict[str, Any]:
 
 def digest(document: Any) -> str:
     """SHA-256 of plain data, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(document, sort_keys=True, default=str).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(document, sort_keys=True, default=_plain).encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    # An array's text is rounded and, if long, cut short.
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pyimpl.errors import InputError
@@ -64,6 +66,9 @@ def assert_parity(
     """
     __tracebackhide__ = True
     path, source = Path(golden), Path(r_file)
+    if path.suffix != ".json":  # Recording replaces whatever is there.
+        raise InputError(f"The golden file '{path}' is not a .json file; give it such a name.")
+    _refuse_rows(arguments or {}, len(data))
     rules = {name: _rule(name, rule) for name, rule in tolerances.items()}
     kind = _OwnFunctions(estimator, source, r_function, dict(arguments or {}), rules)
     reference = {
@@ -87,6 +92,20 @@ def assert_parity(
     if not outcome.passes():
         raise ParityError(outcome)
     return outcome
+
+
+def _refuse_rows(arguments: Mapping[str, Any], rows: int) -> None:
+    """Arguments are written out in the golden file and the report, and `data` is not."""
+    for name, value in arguments.items():
+        if isinstance(value, Mapping):
+            _refuse_rows(value, rows)
+        elif isinstance(value, pd.DataFrame | pd.Series) or (
+            isinstance(value, list | tuple | np.ndarray) and length_hint(value) == rows
+        ):
+            raise InputError(
+                f"The argument '{name}' holds rows, which would be written into the golden file "
+                "and the report; make it a column of the data."
+            )
 
 
 def _rule(name: str, rule: str | tuple[str, str]) -> tuple[str, str | None]:

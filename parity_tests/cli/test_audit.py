@@ -56,6 +56,11 @@ def test_the_validation_record_says_what_ran_and_is_strict_json(recorded, monkey
     assert case["quantities"][-1]["python"] == ["nan", "nan"]
 
 
+def test_rows_that_were_asked_for_need_a_folder(capsys):
+    assert main(["audit", "mixture-nile", "--include-data"]) == 2
+    assert "add --out" in capsys.readouterr().err
+
+
 def test_strict_accepts_only_agree(recorded):
     assert main(["audit", "cases/plain.toml", "--strict"]) == 0
     assert main(["audit", "cases", "--strict", "--out", "out"]) == 1

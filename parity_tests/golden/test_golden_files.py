@@ -6,7 +6,10 @@ from unittest.mock import Mock
 import pytest
 from pandas.api.types import is_numeric_dtype
 
+from pyimpl.gamm.bayes.native.sampler import why_not_native
+from pyimpl.gamm.model import build_model
 from rparity.cases import BUNDLED, comparison_for, find_cases, load_case
+from rparity.comparisons.gamm.description import model_arguments
 from rparity.golden import golden_path, recorded
 
 each_case = pytest.mark.parametrize("path", find_cases(), ids=lambda path: path.stem)
@@ -39,6 +42,12 @@ def test_it_holds_no_cluster_label(path):
     for _, column in case.table.items():
         if not is_numeric_dtype(column) and column.nunique() > MANY_LABELS:
             assert not quoted & {label for label in column.dropna() if isinstance(label, str)}
+
+
+def test_no_case_needs_pymc_which_a_plain_install_lacks():
+    for case in map(load_case, find_cases(["bayes-*"])):
+        assert case.estimator.get("sampler") != "pymc", case.name
+        assert not why_not_native(build_model(data=case.table, **model_arguments(case.model)))
 
 
 def leaves(value):

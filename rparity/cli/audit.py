@@ -37,6 +37,8 @@ def audit(
 
     if r is Stack.SYSTEM and not live:
         raise InputError("'--r system' has no effect on a recorded audit; add --live.")
+    if include_data and not out:
+        raise InputError("'--include-data' writes beside the report; add --out DIR.")
     if baseline and out and baseline.resolve() == (out / "audit.json").resolve():
         raise InputError(f"The baseline '{baseline}' would be overwritten; give another --out.")
     earlier = read_baseline(baseline) if baseline else None

@@ -88,6 +88,8 @@ def mixture(
         raise InputError("--pool-all and --sample-size describe samples; add --samples 25.")
     if components and components > max_components:
         raise InputError(f"--components is {components}; raise --max-components to at least that.")
+    if include_data and not (out and against_r):
+        raise InputError("--include-data writes the rows that R read; add --against-r and --out.")
     refuse_overwriting(source.path, [save] if save else [])
     if out:
         names = ["report.html", "audit.json", "junit.xml", *CSV_FILES]

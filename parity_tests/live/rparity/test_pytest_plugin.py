@@ -77,3 +77,24 @@ def test_the_assert_parity_fixture_keeps_its_golden_file_beside_the_test(run):
     run("--rparity-out=out").assert_outcomes(passed=1)
     assert Path("golden/test_mean-test_mean.json").exists()
     assert "test_mean-test_mean" in Path("out/report.html").read_text()
+
+
+def test_each_call_and_each_class_has_a_golden_file_of_its_own(run):
+    Path("mean.R").write_text("average <- function(data) list(mean = mean(data$x))")
+    Path("test_means.py").write_text(
+        "import pandas as pd\n"
+        "class TestA:\n"
+        "    def test_it(self, assert_parity):\n"
+        "        for x in (1.0, 2.0):\n"
+        "            assert_parity(lambda data: {'mean': x}, 'mean.R', 'average',\n"
+        "                          pd.DataFrame({'x': [x]}), tolerances={'mean': 'objective'})\n"
+        "class TestB(TestA): pass\n"
+    )
+    run("--rparity-record").assert_outcomes(passed=2)
+    run().assert_outcomes(passed=2)
+    assert len(list(Path("golden").iterdir())) == 4
+
+
+def test_a_project_file_among_the_cases_is_no_case(run):
+    Path("cases/pyproject.toml").write_text("[project]")
+    run().assert_outcomes()

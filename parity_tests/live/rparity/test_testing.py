@@ -1,6 +1,8 @@
 """`assert_parity`, with NumPy's least squares against R's lm."""
 
 import json
+import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -80,6 +82,9 @@ def test_a_difference_names_its_element_and_still_gets_a_report(check, tmp_path)
         ({"tolerances": {}}, rparity.ParityError, "Nothing was compared"),
         ({"tolerances": {"aic": "edf"}}, rparity.ParityError, "reference-failed.*'aic'"),
         ({"tolerances": {"residuals": "edf"}}, rparity.ParityError, "lack 'residuals'"),
+        ({"arguments": {"weights": np.ones(30)}}, InputError, "'weights' holds rows"),
+        ({"arguments": {"new": {"at": pd.DataFrame({"x": [1]})}}}, InputError, "'at' holds rows"),
+        ({"golden": "lm.R"}, InputError, "'lm.R' is not a .json file"),
         ({"tolerances": {"params": "loose"}}, InputError, "unknown tolerance 'loose'"),
         ({"tolerances": {"params": "estimate"}}, InputError, "name R's result"),
     ],
@@ -87,3 +92,26 @@ def test_a_difference_names_its_element_and_still_gets_a_report(check, tmp_path)
 def test_a_comparison_that_cannot_be_made_never_passes(check, options, error, words):
     with pytest.raises(error, match=words):
         check(live=True, **options)
+
+
+def test_the_golden_file_goes_stale_with_the_last_digit_of_an_array(check):
+    check(record=True, arguments={"power": np.array([2.0])})
+    with pytest.raises(InputError, match="stale"):
+        check(arguments={"power": np.array([2 + 1e-12])})
+
+
+@pytest.mark.parametrize("ending", ["", "stop('no ', data$g[2])"])
+def test_no_warning_or_error_carries_a_label_into_a_file(check, tmp_path, ending):
+    def noisy(data, power):
+        warnings.warn(f"{data.g[0]} has one row", stacklevel=1)
+        return least_squares(data, power)
+
+    said = f"warning('dropped g', data$g[1]); {ending}\n  fit <-"
+    (tmp_path / "lm.R").write_text(SOURCE.replace("  fit <-", said))
+    with suppress(rparity.ParityError):
+        check(noisy, record=True, out=tmp_path / "out")
+    written = [*(tmp_path / "out").iterdir(), *tmp_path.glob("*.json")]
+    text = "".join(path.read_text() for path in written)
+    assert "dropped g<label>" in text
+    assert ("R stopped: no <label>" if ending else "<label> has one row") in text
+    assert "patient-" not in text

@@ -20,7 +20,7 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-      - run: python -m pip install ".[pymc]"
+      - run: python -m pip install .
 
       - name: Audit against the latest release's baseline
         run: |

@@ -11,10 +11,13 @@ from pyimpl.gamm.bayes.parameters import Parameters
 from pyimpl.gamm.bayes.posterior import Posterior
 from pyimpl.gamm.bayes.priors import POWERS, Uniform
 from pyimpl.gamm.bayes.sampling import Sampling
+from pyimpl.gamm.model import Model
 
 # The normal prior's pull on a coefficient, as a share of its posterior SD, that is worth a word.
 _NOTABLE_PULL = 0.1
 _NEAR_BOUND = 0.9
+# On the link's scale. Past it every cluster's outcome is all but certain, whatever the SD.
+_IMPLAUSIBLE_SD = 20.0
 
 
 def not_converged(table: pd.DataFrame, sampling: Sampling, iterations: int) -> Diagnosis:
@@ -55,4 +58,25 @@ def bound_reached(posterior: Posterior, parameters: Parameters) -> Iterator[Diag
                 "prior-bound",
                 f"The posterior of {label} is cut off by its prior, {prior}.",
                 "Raise the bound, or use a half-Cauchy prior.",
+            )
+
+
+def variance_unbounded(posterior: Posterior, model: Model) -> Iterator[Diagnosis]:
+    """With few events, smooths can order every discordant pair, and a pair's SD then runs free.
+
+    The median is judged, since a factor of few levels has a long tail in any case.
+    """
+    if model.family.name == "gaussian":
+        return
+    terms, rows = posterior.blueprint.random_terms, model.design.matrices.random
+    for term, own, covariances in zip(terms, rows, posterior.draws.term_covariances, strict=True):
+        columns = own.columns
+        variances = np.einsum("sab,ab->s", covariances, columns.T @ columns / len(columns))
+        if (sd := np.sqrt(np.median(variances))) > _IMPLAUSIBLE_SD:
+            yield Diagnosis(
+                "variance-unbounded",
+                f"The effects of {term.label} have an SD near {sd:.0f}: there are too few events "
+                "to bound it, so the priors set it and every coefficient with it.",
+                "Simplify the smooths, or use priors such as Priors(HalfCauchy(2.5), "
+                "coefficient_sd=5).",
             )

@@ -47,6 +47,7 @@ def fit_bayes(
     converged = diagnostics.has_mixed(table, sampling.effective_draws)
     diagnoses = [*model.design.diagnoses, *engine.diagnoses()]
     diagnoses += findings.bound_reached(posterior, parameters)
+    diagnoses += findings.variance_unbounded(posterior, model)
     if priors.coefficient_sd is None:
         diagnoses += findings.vague_prior_matters(posterior, parameters)
     if not converged:

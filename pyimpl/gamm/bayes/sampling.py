@@ -15,7 +15,7 @@ from pyimpl.gamm.bayes.parameters import Parameters
 from pyimpl.gamm.results import Draws, EffectDraws
 
 _FEWEST_DRAWS = 20
-_FIRST_DRAWS = 250
+_DRAWS_AN_EFFECTIVE_ONE = 4
 _MARGIN = 1.25
 _GROWTH = (1.4, 2.5)
 _EFFECT_DRAWS = (200, 2000)
@@ -84,7 +84,8 @@ def run(
     """The draws, and the `diagnostics.mixing` of the quantities that `reported` finds in them."""
     count = sampling.most_draws
     if sampling.iterations is None:
-        count = min(count, max(_FIRST_DRAWS, 4 * sampling.effective_draws // sampling.chains))
+        hoped = _DRAWS_AN_EFFECTIVE_ONE * sampling.effective_draws // sampling.chains
+        count = min(count, max(_FEWEST_DRAWS, hoped, sampler.burn_in // sampling.thin))
     while True:
         draws = sampler.draws(count)
         table = diagnostics.mixing(reported(draws))

@@ -12,10 +12,12 @@ from pyimpl.gamm.bayes.native.target import Target
 
 _PATH_ACCEPTANCE = 0.8
 _JUMP_ACCEPTANCE = 0.3
+_GOOD_SUCCESS = 0.65
+_MOST_WALKS = 6
 _TUNING_RATE = 0.15
 _MOST_STEPS = 16
 _FINEST = 512.0
-# Now and then a move is far more cautious than the tuned one, to get in and out of tight corners.
+# Now and then a path is far finer than the tuned one, to get in and out of tight corners.
 _CAUTIOUS_SHARE = 0.05
 _CAUTION = 5.0
 
@@ -40,7 +42,7 @@ class Stretch(NamedTuple):
 
 
 class Chain:
-    """Alternates two Metropolis-Hastings moves, each of which keeps the posterior.
+    """Alternates two kinds of Metropolis-Hastings move, each of which keeps the posterior.
 
     One changes the variances while the whitened coefficients stay fixed, so that the coefficients
     follow them. The other is a Hamiltonian path in the whitened coefficients.
@@ -56,7 +58,7 @@ class Chain:
     ) -> None:
         self._target = target
         self._surrogate, self._proposal, self._random = surrogate, proposal, random
-        self._fineness, self._reach = 2.0, 0.5
+        self._fineness, self._reach, self._success = 2.0, 0.5, 0.0
         self._state = self._evaluate(whitening, whitening.whitened(surrogate.centre))
 
     def retune(self, surrogate: Surrogate, proposal: Proposal) -> None:
@@ -84,17 +86,25 @@ class Chain:
         accepted = self._follow_path(self._fineness * caution)
         self._fineness *= math.exp(rate * (_PATH_ACCEPTANCE - accepted))
         self._fineness = min(max(self._fineness, 1.0), _FINEST)
-        if len(self._state.whitening.point):
-            accepted = self._jump(self._reach / caution)
-            self._reach = min(self._reach * math.exp(rate * (accepted - _JUMP_ACCEPTANCE)), 1.0)
+        size = len(self._state.whitening.point)
+        if size == 0:
+            return
+        accepted = self._jump(
+            *self._proposal.propose(self._state.whitening.point, self._reach, self._random)
+        )
+        self._reach = min(self._reach * math.exp(rate * (accepted - _JUMP_ACCEPTANCE)), 1.0)
+        self._success += rate / 4 * (accepted * self._reach**2 - self._success)
+        # The worse the jumps do, the more the chain walks.
+        shortfall = 1 - self._success / _GOOD_SUCCESS
+        walks = max(shortfall * min(size, _MOST_WALKS), _CAUTIOUS_SHARE)
+        for _ in range(int(walks + self._random.random())):
+            self._jump(self._proposal.walk(self._state.whitening.point, self._random), 0.0)
 
-    def _jump(self, reach: float) -> float:
-        state = self._state
-        point, log_hastings = self._proposal.propose(state.whitening.point, reach, self._random)
+    def _jump(self, point: Floats, log_hastings: float) -> float:
         whitening = self._surrogate.whitening(point)
         if whitening is None:
             return 0.0
-        return self._decide(self._evaluate(whitening, state.whitened), log_hastings)
+        return self._decide(self._evaluate(whitening, self._state.whitened), log_hastings)
 
     def _follow_path(self, fineness: float) -> float:
         """A quarter turn of the standard normal's own dynamics, in about `fineness` steps.

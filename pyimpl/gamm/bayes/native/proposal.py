@@ -16,6 +16,7 @@ _WIDTHS = np.diff(_SCORES)
 _LEAST_SLOPE = 0.3
 _TAIL_STRETCH = 1.5
 _PRIOR_DRAWS = 3
+_LONGEST_WALK = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +81,13 @@ class Proposal:
         log_ratio = (_DEGREES + size) / 2 * math.log((_DEGREES + new @ new) / old_square)
         log_ratio += np.log(new_slopes / slopes).sum()
         return self.quantiles[each, pieces] + new_slopes * (scores - _SCORES[pieces]), log_ratio
+
+    def walk(self, point: Floats, random: np.random.Generator) -> Floats:
+        """A symmetric step in one parameter, of any size from its known spread to several e-folds.
+
+        It finds what the draws so far have missed, and so what `propose` would seldom offer.
+        """
+        k, moved = int(random.random() * len(point)), point.copy()
+        spread = min(self.slopes[k].min(), _LONGEST_WALK)
+        moved[k] += spread * (_LONGEST_WALK / spread) ** random.random() * random.standard_normal()
+        return moved

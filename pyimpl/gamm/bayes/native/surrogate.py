@@ -72,8 +72,7 @@ class Surrogate:
         """
         places, sizes, scales = np.transpose([target.frame(point) for point in points])
         reduced = coefficients / sizes[:, None]
-        levels = np.linspace(0.02, 0.98, n_knots)
-        knots = np.unique(np.quantile(places, levels, method="nearest")).tolist()
+        knots = _knots(places, n_knots)
         centre = reduced.mean(axis=0)
         clamped, extended = np.zeros((2, len(places), len(knots)))
         for i, place in enumerate(places):
@@ -113,6 +112,16 @@ class Surrogate:
         log_jacobian = -float(np.log(factor.diagonal()).sum())
         log_constant = log_prior + log_root_determinant + log_jacobian
         return Whitening(point, centre + step, factor, prior_precision, log_constant)
+
+
+def _knots(places: Floats, count: int) -> list[float]:
+    """At quantiles, but never so close that the slope between two would be mostly noise."""
+    first, *others = np.quantile(places, np.linspace(0.02, 0.98, count), method="nearest").tolist()
+    knots, least = [first], (others[-1] - first) / (2 * count)
+    for place in others:
+        if place - knots[-1] > least:
+            knots.append(place)
+    return knots
 
 
 def _locate(knots: list[float], value: float) -> tuple[int, int, float, float]:

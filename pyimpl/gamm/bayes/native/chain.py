@@ -125,7 +125,7 @@ class Chain:
             if not math.isfinite(state.log_density):
                 return 0.0
             momentum = cosine * momentum - sine * position + kick * state.force
-        return self._decide(state, (energy - momentum @ momentum) / 2)
+        return self._decide(state, float(energy - momentum @ momentum) / 2)
 
     def _decide(self, proposed: State, log_correction: float) -> float:
         """Accept or reject, and return the chance of acceptance."""
@@ -140,5 +140,5 @@ class Chain:
         value, score = self._target.log_likelihood(whitening.point, coefficients)
         shrinkage = whitening.prior_precision @ coefficients
         force = whitening.pull_back(score - shrinkage) + whitened
-        log_density = value - (coefficients @ shrinkage) / 2 + whitening.log_constant
+        log_density = value - float(coefficients @ shrinkage) / 2 + whitening.log_constant
         return State(whitening, whitened, coefficients, score, force, log_density)

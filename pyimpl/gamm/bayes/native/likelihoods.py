@@ -126,7 +126,7 @@ class _Pairs(_Quadrature):
                 self._odds, self._response, self._members, self._groups, self._lattice, _FADED
             )
             if math.isfinite(value):
-                return value + self._response @ eta, score
+                return value + float(self._response @ eta), score
         return super().value_and_score(eta, sd, scale)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyimpl.arrays import Floats
+from pyimpl.arrays import Floats, Ints
 from pyimpl.gamm.bayes.native.likelihoods import likelihood_of
 from pyimpl.gamm.bayes.parameters import Parameters
 from pyimpl.gamm.estimate import Estimate
@@ -35,14 +35,15 @@ class Target:
         self._fixed_precision[: layout.n_fixed, : layout.n_fixed] = per_fixed.T @ per_fixed
 
         # The coefficients of each variance component, and of each term with correlations.
-        members, self._correlated = [], []
+        members: list[Ints] = []
+        self._correlated: list[tuple[int, Ints]] = []
         self._integrated: int | None = None
         for t, term in enumerate(layout.terms):
             if term.factor is layout.nested[0]:
                 self._integrated = len(members)
                 members.append(np.arange(0))
                 continue
-            places = term.factor.of(np.arange(size))[:, term.effects]
+            places = np.arange(size)[term.factor.span].reshape(-1, term.factor.q)[:, term.effects]
             members += list(places.T)
             if places.shape[1] > 1:
                 self._correlated.append((t, places))

@@ -1,5 +1,3 @@
-import os
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -50,11 +48,12 @@ def test_the_gamm_simulation_writes_tables_a_figure_and_a_report(left_alone):
 
 def test_a_study_killed_on_two_workers_and_resumed_on_one_is_the_same(left_alone, tmp_path, capsys):
     command = [sys.executable, "-m", "rparity", *GAMM, "--jobs", "2", "--out", str(tmp_path)]
-    with subprocess.Popen(command, start_new_session=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         while saved_tasks(tmp_path) < TASKS // 3:
             assert process.poll() is None
             time.sleep(0.01)
-        os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+        process.communicate(timeout=120)  # The pipe closes only once the workers have gone too.
     saved = saved_tasks(tmp_path)
     assert TASKS // 3 <= saved < TASKS
     assert main([*GAMM, "--jobs", "1", "--out", str(tmp_path)]) == 0

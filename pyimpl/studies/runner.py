@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -91,8 +92,21 @@ def _thread_pools() -> ThreadpoolController:
 
 @contextmanager
 def _processes(jobs: int | None) -> Iterator[None]:
-    with parallel_config("loky", n_jobs=jobs or -1, inner_max_num_threads=1):
+    watch = {"initializer": _exit_with, "initargs": (os.getpid(),)}
+    with parallel_config("loky", n_jobs=jobs or -1, inner_max_num_threads=1, **watch):
         yield
+
+
+def _exit_with(parent: int) -> None:
+    """A killed study's workers would otherwise finish their tasks and then idle for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # Elsewhere a launcher may stand between a worker and its parent.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from .gamm.bayes.priors import InverseGamma as InverseGamma
 from .gamm.bayes.priors import Priors as Priors
 from .gamm.bayes.priors import Uniform as Uniform
 from .gamm.bayes.sensitivity import prior_sensitivity as prior_sensitivity
+from .gamm.fit import fit_gamm as fit_gamm
 from .gamm.results import GammFit as GammFit
 from .mixture.bootstrap import bootstrap_mixture_order as bootstrap_mixture_order
 from .mixture.contaminated import fit_contaminated_normal as fit_contaminated_normal
@@ -19,5 +20,4 @@ from .mixture.resampling import resample_mixture as resample_mixture
 from .mixture.results import MixtureFit as MixtureFit
 from .mixture.results import MixtureSelection as MixtureSelection
 from .saving import load as load
-from .gamm.fit import fit_gamm as fit_gamm
 from .studies.twins import twin_study as twin_study

@@ -152,7 +152,9 @@ def wait_for(condition):
 def test_a_busy_r_does_not_outlive_its_caller(tmp_path, pytestconfig, ending):
     note = tmp_path / "process"
     code = (
-        "import sys, pathlib, rbridge; _, stack, probes, note = sys.argv;"
+        "import signal, sys, pathlib, rbridge; _, stack, probes, note = sys.argv;"
+        # A background job inherits an ignored SIGINT.
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"
         "rbridge.Session(stack).call([pathlib.Path(probes)], 'announce_and_spin', path=note)"
     )
     command = [sys.executable, "-c", code, pytestconfig.option.rparity_r, *PROBES, note]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from scipy import special, stats
 
 import pyimpl
@@ -35,12 +36,16 @@ def table():
 
 
 def assert_has_distribution(draws, grid, density):
-    """Three quantiles are within four Monte Carlo errors of those of a density on a grid."""
-    summary = diagnostics.summarise(draws[..., None]).iloc[0]
+    """The right share of draws, to four Monte Carlo errors, is below three exact quantiles.
+
+    A share's error is well estimated. A quantile's is not in a long tail, where it rests on the
+    spacing of a few draws.
+    """
     cumulative = (np.cumsum(density) - density / 2) / density.sum()
-    for name, level in diagnostics.QUANTILES.items():
-        exact = np.interp(level, cumulative, grid)
-        assert summary[name] == pytest.approx(exact, abs=4 * summary[f"mcse {name}"])
+    for level in diagnostics.QUANTILES.values():
+        below = (draws < np.interp(level, cumulative, grid)).astype(float)
+        error = np.sqrt(level * (1 - level) / array_stats.ess(below, method="mean"))
+        assert below.mean() == pytest.approx(level, abs=4 * error)
 
 
 @pytest.mark.parametrize(

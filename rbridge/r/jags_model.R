@@ -25,48 +25,60 @@ penalised_places <- function(design) {
   Filter(length, lapply(design$smooths, function(s) s$places[s$places > design$n_fixed]))
 }
 
-# The prior of each variance component k. JAGS's scaled gamma on a precision is a half-Cauchy on
-# the SD. It and the gamma have interweaving samplers, which mix ten times faster than the rest.
+# The prior of each variance component k, always on a node that is slice-sampled. Given dgamma or
+# dscaled.gamma on a precision, JAGS 4.3.2 picks interweaving samplers, and with binary data their
+# posterior is 2-3% narrower than the exact one.
 variance_prior <- function(prior, units) {
   on <- if (!is.null(prior$on)) prior$on else if (prior$name == "inverse-gamma") "variance" else "sd"
   power <- c(sd = 1, variance = 2)[[on]]
   given <- c(prior$scale, prior$upper)
   default <- c("half-cauchy" = 25, uniform = 100, "inverse-gamma" = 0.001)[[prior$name]]
   data <- list(size = if (is.null(given)) default * units^power else rep(given, length(units)))
-  # `exponent` takes the SD to the node that is drawn.
   if (prior$name == "inverse-gamma") {
     data$shape <- if (is.null(prior$shape)) 0.001 else prior$shape
-    law <- list("dgamma(shape, size[k])", exponent = -power)
-  } else if (prior$name == "uniform") {
-    law <- list("dunif(0, size[k])", exponent = power)
-  } else if (on == "sd") {
-    law <- list("dscaled.gamma(size[k], 1)", exponent = -2)
+    data$zeros <- 0 * units
+    # The log SD is drawn. A Poisson zero has the log-likelihood -rate, which supplies its density.
+    lines <- c(
+      "drawn[k] ~ dunif(-100, 100)", "sd[k] <- exp(drawn[k])", "precision[k] <- pow(sd[k], -2)",
+      sprintf("gamma[k] <- size[k] * pow(sd[k], -%d)", power),
+      "zeros[k] ~ dpois(1 + gamma[k] - shape * (1 + log(gamma[k] / shape)))"
+    )
+    start <- function(share) list(drawn = log(share * units))
   } else {
-    law <- list("dt(0, pow(size[k], -2), 1) T(0, )", exponent = power)
-  }
-  node <- if (law$exponent == -2) "precision" else "drawn"
-  lines <- c(
-    sprintf("%s[k] ~ %s", node, law[[1]]),
-    if (node == "drawn") sprintf("precision[k] <- pow(drawn[k], %d)", -2 / law$exponent),
-    "sd[k] <- pow(precision[k], -0.5)"
-  )
-  start <- function(share) {
-    sds <- share * if (prior$name == "uniform") pmin(units, data$size^(1 / power) / 3) else units
-    setNames(list(sds^law$exponent), node)
+    uniform <- prior$name == "uniform"
+    lines <- c(
+      paste("drawn[k] ~", if (uniform) "dunif(0, size[k])" else "dt(0, pow(size[k], -2), 1) T(0, )"),
+      sprintf("precision[k] <- pow(drawn[k], %d)", -2 / power), "sd[k] <- pow(precision[k], -0.5)"
+    )
+    typical <- if (uniform) pmin(units, data$size^(1 / power) / 3) else units
+    start <- function(share) list(drawn = (share * typical)^power)
   }
   list(lines = loop("k", 1, length(units), lines), data = data, start = start)
+}
+
+# The penalised coefficients at `places`, with variance component k.
+smooth_part <- function(places, k, standard) {
+  lines <- if (standard) {
+    c("z[j] ~ dnorm(0, 1)", sprintf("beta[j] <- sd[%d] * z[j]", k))
+  } else {
+    sprintf("beta[j] ~ dnorm(0, precision[%d])", k)
+  }
+  loop("j", min(places), max(places), lines)
 }
 
 loop <- function(index, from, to, lines) {
   c(sprintf("for (%s in %d:%d) {", index, from, to), paste0("  ", lines), "}")
 }
 
-# Random term t, whose first effect has variance component k.
-random_part <- function(term, t, k) {
+# Random term t, whose first effect has variance component k. Effects that their own few rows say
+# little about mix better as `standard` normals times their SD.
+random_part <- function(term, t, k, standard) {
   q <- ncol(term$columns)
+  standard <- standard && q == 1 && length(term$factor) < 10 * nlevels(term$factor)
   if (q > 2) stop("the JAGS reference has at most two correlated effects in a term.")
   lines <- if (q == 1) {
-    loop("j", 1, nlevels(term$factor), sprintf("b%d[j, 1] ~ dnorm(0, precision[%d])", t, k))
+    precision <- if (standard) "1" else sprintf("precision[%d]", k)
+    loop("j", 1, nlevels(term$factor), sprintf("b%d[j, 1] ~ dnorm(0, %s)", t, precision))
   } else {
     c(
       loop("j", 1, nlevels(term$factor), sprintf("b%d[j, 1:2] ~ dmnorm(c(0, 0), P%d)", t, t)),
@@ -77,7 +89,10 @@ random_part <- function(term, t, k) {
   }
   list(
     lines = lines,
-    summands = sprintf("Z%d[i, %d] * b%d[group%d[i], %d]", t, 1:q, t, t, 1:q),
+    summands = paste0(
+      if (standard) sprintf("sd[%d] * ", k),
+      sprintf("Z%d[i, %d] * b%d[group%d[i], %d]", t, 1:q, t, t, 1:q)
+    ),
     data = setNames(list(as.integer(term$factor), unname(term$columns)), paste0(c("group", "Z"), t)),
     correlation = if (q == 2) paste0("rho", t)
   )
@@ -104,14 +119,15 @@ response_part <- function(design, model, residual) {
 jags_program <- function(design, model, prior) {
   units <- prior_units(design, model$family == "gaussian")
   firsts <- cumsum(c(1, vapply(design$random, function(term) ncol(term$columns), 0)))
-  random <- Map(random_part, design$random, seq_along(design$random), head(firsts, -1))
+  variances <- if (length(units$sds)) variance_prior(prior, units$sds)
+  standard <- model$family != "gaussian"
+  random <- Map(random_part, design$random, seq_along(design$random), head(firsts, -1), standard)
   from_terms <- function(part) unlist(lapply(unname(random), `[[`, part), recursive = FALSE)
   places <- penalised_places(design)
-  penalties <- Map(function(place, k) {
-    loop("j", min(place), max(place), sprintf("beta[j] ~ dnorm(0, precision[%d])", k))
-  }, places, max(firsts) + seq_along(places) - 1)
+  # The inverse gamma holds much of an SD's mass near zero, where centred coefficients stick.
+  near_zero <- standard && prior$name == "inverse-gamma"
+  penalties <- Map(smooth_part, places, max(firsts) + seq_along(places) - 1, near_zero)
   response <- response_part(design, model, length(units$sds))
-  variances <- if (length(units$sds)) variance_prior(prior, units$sds)
   mean <- c(identity = "mu[i]", log = "log(mu[i])", logit = "logit(mu[i])",
             probit = "probit(mu[i])", cloglog = "cloglog(mu[i])")[[model$link]]
   predictor <- paste(c("shift[i]", "linear[i]", from_terms("summands")), collapse = " + ")

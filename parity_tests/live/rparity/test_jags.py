@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 
 import pyimpl
+from rbridge import jags
 from rparity.auditing import audit_case
 from rparity.cases import BUNDLED, load_case
 from rparity.comparisons.bayes import case_for
+from rparity.comparisons.gamm.description import describe
 from rparity.verdicts import Verdict
 
 pytestmark = pytest.mark.live
@@ -22,6 +24,16 @@ def test_a_run_that_has_not_mixed_is_a_failed_reference(r_session):
     outcome = audit_case(replace(case, reference={"max_iterations": 200}), r_session)
     assert outcome.verdict is Verdict.REFERENCE_FAILED
     assert "had not mixed" in outcome.r_error
+
+
+@pytest.mark.parametrize("prior", ["half-cauchy", "inverse-gamma"])
+def test_the_interweaving_samplers_are_avoided(clinic, r_session, prior):
+    """With binary data their posterior is too narrow."""
+    model = {"formula": "event ~ s(dose, k=4) + (1 | clinic)", "family": "binomial"}
+    sent = describe(clinic.head(60), model)
+    run = jags.sample(r_session, sent.data, sent.model, {"name": prior}, max_iterations=100)
+    assert "glm::Generic" in run["samplers"]
+    assert not [name for name in run["samplers"] if name.startswith("glm::RE")]
 
 
 def test_a_users_model_and_prior_reach_jags_as_data(clinic, r_session):

@@ -1,5 +1,7 @@
 """Have the chains mixed, and how large is the Monte Carlo error? The estimates are ArviZ's."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from pyimpl.arrays import Floats
 MAX_R_HAT = 1.01
 MIN_EFFECTIVE_DRAWS = 400
 QUANTILES = {"median": 0.5, "2.5%": 0.025, "97.5%": 0.975}
+_NORMAL_LIMITS = np.array([[-1.96], [1.96]])
 
 
 def mixing(draws: Floats) -> pd.DataFrame:
@@ -40,7 +43,7 @@ def has_mixed(table: pd.DataFrame, effective_draws: float = MIN_EFFECTIVE_DRAWS)
 
 
 def summarise(draws: Floats) -> pd.DataFrame:
-    """The median, limits and SD of (chains, draws, m), each with its error `mcse NAME`."""
+    """The median, limits and SD of (chains, draws, m), each with its `mcse NAME`; and `mixing`."""
     from arviz_stats.base import array_stats
 
     series = np.moveaxis(draws, -1, 0)
@@ -50,4 +53,25 @@ def summarise(draws: Floats) -> pd.DataFrame:
         table[f"mcse {name}"] = array_stats.mcse(series, method="quantile", prob=level)
     table["sd"] = series.std(axis=(1, 2), ddof=1)
     table["mcse sd"] = array_stats.mcse(series, method="sd")
-    return pd.DataFrame(table)
+    return pd.DataFrame(table).join(mixing(draws))
+
+
+def monte_carlo_error(summary: pd.DataFrame, name: str) -> Floats:
+    """The error of a column of `summarise`, fit to divide a gap by.
+
+    ArviZ takes a quantile's error from the spacing of a dozen effective draws. It is right on
+    average, but so often far too small that a gap of five errors between two seeds is no rarity.
+    So it is held to at least the error of a normal as wide as that side of the posterior. Its
+    error of an SD counts the effective draws of the centre, where the tails' are what matter.
+    """
+    error, bulk, tail = summary[[f"mcse {name}", "ess_bulk", "ess_tail"]].to_numpy().T
+    if name == "sd":
+        return error * np.sqrt(np.maximum(bulk / tail, 1))
+    level = QUANTILES[name]
+    sides = (
+        summary[["2.5%", "97.5%"]].to_numpy().T - summary["median"].to_numpy()
+    ) / _NORMAL_LIMITS
+    width = sides.min(axis=0) if name == "median" else sides[int(level > 0.5)]
+    density = NormalDist().pdf(NormalDist().inv_cdf(level))
+    draws = bulk if name == "median" else tail
+    return np.maximum(error, width * np.sqrt(level * (1 - level) / draws) / density)

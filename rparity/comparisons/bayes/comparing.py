@@ -73,7 +73,9 @@ def posterior_quantities(
     allowance = _allowance(len(ours) * len(_LAYERS))
     for name, (rows, labels) in _groups(fit).items():
         for summary, layer in _LAYERS.items():
-            error = np.hypot(ours[f"mcse {summary}"], theirs[f"mcse {summary}"]).to_numpy()
+            error = np.hypot(
+                *(diagnostics.monte_carlo_error(side, summary) for side in (ours, theirs))
+            )
             yield Quantity(
                 layer,
                 f"posterior {summary} of {name}",

@@ -23,18 +23,18 @@ def record(case: Case, r: Session) -> dict[str, Any]:
         r, description.data, description.model, prior_table(case), **reference_options(case)
     )
     draws = run.pop("draws")
-    mixing = diagnostics.mixing(draws)
-    if not diagnostics.has_mixed(mixing):
+    summary = diagnostics.summarise(draws)
+    if not diagnostics.has_mixed(summary):
         raise RError(
             f"JAGS had not mixed after {run['iterations']:,.0f} iterations a chain: its largest "
-            f"R-hat was {mixing['r_hat'].max():.3f} and its least effective size "
-            f"{diagnostics.least_effective_draws(mixing):.0f}; raise max_iterations and "
+            f"R-hat was {summary['r_hat'].max():.3f} and its least effective size "
+            f"{diagnostics.least_effective_draws(summary):.0f}; raise max_iterations and "
             "effective_draws under [reference]."
         )
     n_parameters = draws.shape[-1] - CURVE_POINTS * len(run["design"]["smooths"])
     return run | {
         "chains": len(draws),
-        "summary": diagnostics.summarise(draws).join(mixing).to_dict("list"),
+        "summary": summary.to_dict("list"),
         "histograms": [_histogram(draws[..., j]) for j in range(n_parameters)],
     }
 

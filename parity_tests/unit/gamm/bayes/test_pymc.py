@@ -11,14 +11,11 @@ from scipy import stats
 import pyimpl
 from pyimpl.gamm.bayes import diagnostics
 from pyimpl.gamm.model import build_model
-from rparity.auditing import judge
 from rparity.cases import BUNDLED, load_case
 from rparity.comparisons import bayes
 from rparity.comparisons.bayes.comparing import posterior_quantities
 from rparity.comparisons.gamm.design_layers import CURVE_POINTS
-from rparity.golden import recorded
 from rparity.tolerances import measure
-from rparity.verdicts import Verdict
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +94,7 @@ def test_a_missing_pymc_is_named(clinic, monkeypatch):
 
 @pytest.mark.release
 @pytest.mark.parametrize("name", ["half-cauchy", "uniform", "inverse-gamma", "twins-05", "slopes"])
-def test_pymc_agrees_with_the_native_sampler_and_with_jags(name):
+def test_pymc_agrees_with_the_native_sampler(name):
     case = load_case(BUNDLED / f"bayes-{name}.toml")
     options = {"method": "bayes", "prior": bayes.settings.prior(case), **case.model}
     length = {"burn_in": 500, "iterations": 2500 if name == "twins-05" else 1500}
@@ -109,4 +106,3 @@ def test_pymc_agrees_with_the_native_sampler_and_with_jags(name):
     checks = [measure(quantity) for quantity in posterior_quantities(nuts, *summaries)]
     print(name, max(check.share for check in checks), nuts.notes[1], nuts.diagnoses)
     assert [str(check) for check in checks if not check.passes] == []
-    assert judge(case, bayes, recorded(case), fit=nuts).verdict is Verdict.AGREE

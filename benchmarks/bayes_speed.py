@@ -9,7 +9,6 @@ native sampler pays for its start and its burn-in. The peers pay only for the dr
 import argparse
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,7 +25,7 @@ from pyimpl.gamm.bayes.sampling import Sampling, as_draws
 from pyimpl.gamm.model import Model, build_model
 from pyimpl.gamm.results import Draws
 from rbridge import Session, jags
-from rparity.cases import Case, load_case
+from rparity.cases import Case, find_cases, load_case
 from rparity.comparisons.bayes.settings import prior_table
 from rparity.comparisons.gamm.description import describe, model_arguments
 from rparity.comparisons.gamm.design_layers import CURVE_POINTS
@@ -118,7 +117,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", nargs="*", choices=["jags", "pymc"], default=["jags", "pymc"])
     peers = parser.parse_args().peers
-    case = load_case(Path(__file__).parent / "cases" / "bayes-twins-05.toml")
+    case = load_case(find_cases(["bayes-twins-05"])[0])
     model = build_model(data=case.table, **model_arguments(case.model))
     parameters = Parameters.of(model, Priors())
     with threadpool_limits(1):

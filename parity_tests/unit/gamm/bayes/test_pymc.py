@@ -94,9 +94,8 @@ def test_a_missing_pymc_is_named(clinic, monkeypatch):
 
 @pytest.mark.release
 @pytest.mark.parametrize("name", ["half-cauchy", "uniform", "inverse-gamma", "twins-05", "slopes"])
-def test_pymc_agrees_with_the_native_sampler(name, pytestconfig):
-    folder = pytestconfig.rootpath / "benchmarks" / "cases" if name == "twins-05" else BUNDLED
-    case = load_case(folder / f"bayes-{name}.toml")
+def test_pymc_agrees_with_the_native_sampler(name):
+    case = load_case(BUNDLED / f"bayes-{name}.toml")
     options = {"method": "bayes", "prior": bayes.settings.prior(case), **case.model}
     length = {"burn_in": 500, "iterations": 2500 if name == "twins-05" else 1500}
     nuts = pyimpl.fit_gamm(data=case.table, **options, sampler="pymc", **length)

@@ -10,7 +10,8 @@ from pyimpl.gamm.bayes.native.proposal import Proposal
 from pyimpl.gamm.bayes.native.surrogate import Surrogate, Whitening
 from pyimpl.gamm.bayes.native.target import Target
 
-_PATH_ACCEPTANCE = 0.8
+# High, because a path that is too coarse seldom enters a heavy tail.
+_PATH_ACCEPTANCE = 0.93
 _JUMP_ACCEPTANCE = 0.3
 _GOOD_SUCCESS = 0.65
 _MOST_WALKS = 6
@@ -18,8 +19,8 @@ _TUNING_RATE = 0.15
 _MOST_STEPS = 16
 _FINEST = 512.0
 # Now and then a path is far finer than the tuned one, to get in and out of tight corners.
-_CAUTIOUS_SHARE = 0.05
-_CAUTION = 5.0
+_CAUTIOUS_SHARE = 0.1
+_CAUTION = 3.0
 
 
 class State(NamedTuple):

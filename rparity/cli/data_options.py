@@ -67,10 +67,12 @@ class Source:
         )
 
 
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+def reads_data(command: Callable[..., None], *, optional: bool = False) -> Callable[..., None]:
     """Show Typer each field of `Source` in place of the command's first parameter, a `Source`."""
     fields = inspect.signature(Source).parameters
     path, *options = fields.values()
+    if optional:
+        path = path.replace(default=None)
     _, *own = inspect.signature(command).parameters.values()
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (path, *own, *options)]
 
@@ -82,3 +84,8 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     vars(with_source)["__signature__"] = inspect.Signature(parameters)
     with_source.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_source
+
+
+def may_read_data(command: Callable[..., None]) -> Callable[..., None]:
+    """`reads_data` for a command that runs without DATA too; the path is then None."""
+    return reads_data(command, optional=True)

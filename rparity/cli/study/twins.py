@@ -1,7 +1,6 @@
 """`rparity study twins`: the twin paper's analysis, on a user's births or on simulated ones."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from pyimpl.errors import InputError
-from rparity.cli.data_options import Source, reads_data
+from rparity.cli.data_options import Source, may_read_data
 
 from .shared import Dask, Folder, Jobs, Seed, publish, runner_for
 
@@ -17,14 +16,7 @@ if TYPE_CHECKING:
     from rparity.tables import Rows
 
 
-def _data_optional(command: Callable[..., None]) -> Callable[..., None]:
-    path, *others = inspect.signature(command).parameters.values()
-    vars(command)["__signature__"] = inspect.Signature([path.replace(default=None), *others])
-    return command
-
-
-@_data_optional
-@reads_data
+@may_read_data
 def twins(
     source: Source,
     column: Annotated[

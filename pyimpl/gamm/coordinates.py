@@ -10,13 +10,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyimpl.arrays import Bools, Floats
+from pyimpl.arrays import Bools, Floats, Ints
 from pyimpl.gamm.layout import Layout
 from pyimpl.gamm.optimiser import Box
 
 # A variance this far below the noise counts as zero. At zero itself the gradient would be 0/0.
 FLOOR = 1e-8
 _STRIDE = 2.0
+# As a share of the later entries of the same root.
+_VANISHED = 0.05
 _LARGEST_SMOOTH = 1e8
 
 
@@ -80,6 +82,24 @@ class Coordinates:
     def at_zero(self, position: Floats) -> Bools:
         """The variances on their floor, and other entries that have shrunk to nothing."""
         return np.abs(position) <= np.where(self.is_variance, 2 * FLOOR, np.sqrt(FLOOR))
+
+    def off_saddle(self, theta: Floats, places: Ints) -> Floats | None:
+        """If a diagonal entry of one term's root has all but vanished, a root that can regrow it.
+
+        That entry moves a covariance only through the entries below it, so with those small too
+        the search stalls. The later effects' variance is turned into its column.
+        """
+        if len(places) == 1:
+            return None
+        whitened, used = np.linalg.solve(self.units, theta), places >= 0
+        root = np.where(used, whitened[places], 0.0)
+        for j in range(len(root) - 1):
+            if abs(root[j, j]) < _VANISHED * np.linalg.norm(root[j + 1 :, j + 1 :]):
+                turned = np.linalg.qr(root[j + 1 :, j:].T, mode="r").T
+                root[j:, j:] = np.pad(turned, ((1, 0), (0, 1)))
+                whitened[places[used]] = root[used]
+                return self.units @ whitened
+        return None
 
     def _whitened(self, position: Floats) -> Floats:
         return np.where(self.is_variance, np.sqrt(np.expm1(np.abs(position))), np.sinh(position))

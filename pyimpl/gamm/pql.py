@@ -67,9 +67,14 @@ class _Working:
 def working_log_likelihood(
     model: Model, theta: Floats, *, reml: bool, dispersion: float | None
 ) -> tuple[float, Floats]:
-    """The working model's log-likelihood at the joint mode, and its gradient with that held."""
+    """The working model's log-likelihood at the joint mode, and its gradient with that held.
+
+    It leaves out sum(log weights) / 2, which moves no estimate, and is mere rounding for a row
+    whose probability is next to 0 or 1.
+    """
     point = _working(model, reml, dispersion).about_mode(theta, None).criterion(theta, _NONE)
-    return point.value, point.gradient
+    weights = point.solver.curvature.weights
+    return point.value - float(np.log(weights[weights > 0]).sum()) / 2, point.gradient
 
 
 def estimate_at(model: Model, theta: Floats, *, reml: bool, dispersion: float | None) -> Estimate:

@@ -116,7 +116,7 @@ def with_best_smooths(point: Point, *, restricted: bool) -> tuple[Floats, Floats
 
 
 def search(surface: Surface, start: Evaluation) -> Optimum:
-    """Climb, and climb again from any other peak that a smooth's SD seems to have."""
+    """Climb, and climb again from any other peak of a smooth's SD, and off any saddle."""
     best = surface.climb(start)
     for smooth in start.point.layout.smooths:
         point, place = best.top.point, smooth.places[0, 0]
@@ -125,6 +125,10 @@ def search(surface: Surface, start: Evaluation) -> Optimum:
             theta = point.theta.copy()
             theta[place] = rival
             best = try_from(best, theta, point.fixed_at(theta)[: best.others.size], _FALSE_LEAD)
+    for term in start.point.layout.terms:
+        turned = surface.coordinates.off_saddle(best.top.point.theta, term.block.places)
+        if turned is not None:
+            best = try_from(best, turned, best.others)
     return best
 
 

@@ -123,10 +123,10 @@ random_term <- function(term, grouping, data, rows) {
   list(factor = factor(clusters), columns = model_columns(frame, rows))
 }
 
-# Later columns go first, as in lm() and lme4.
+# Later columns go first, as in lm() and lme4. A row of no trials tells no column from another.
 without_aliased <- function(design) {
   blocks <- c(list(design$parametric), lapply(design$smooths, `[[`, "fixed"))
-  decomposition <- qr(do.call(cbind, blocks))
+  decomposition <- qr(do.call(cbind, blocks)[design$weights > 0, , drop = FALSE])
   independent <- seq_along(decomposition$pivot) %in% head(decomposition$pivot, decomposition$rank)
   kept <- split_by_sizes(independent, vapply(blocks, ncol, 0))
   design$parametric <- design$parametric[, kept[[1]], drop = FALSE]
@@ -165,7 +165,7 @@ curve_columns <- function(smooth) {
 }
 
 # A few pseudo-random combinations of the rows stand for a matrix: equal matrices give equal
-# sketches, different ones do not, and no row can be read back from them.
+# sketches, and different ones do not.
 sketch <- function(columns, rows, size = 4) {
   columns <- as.matrix(columns)
   mixing <- cos(outer(as.numeric(rows)^2, sqrt(seq_len(size) + 0.5)))

@@ -73,9 +73,10 @@ lme_solution <- function(design, fit, groups, reml, dispersion) {
   check_close(fit$sigma^2, solution$scale, 1e-6 * solution$scale, fault("residuals"))
   check_close(fitted, solution$predictor - design$offset, 1e-5, fault("fitted values"))
   # glmmPQL withholds the likelihood. By REML at a fixed scale, lme maximises another function.
-  solution$criterion_error <- if (!is.na(fit$logLik)) fit$logLik - solution$value
-  if (!is.na(fit$logLik) && (!reml || is.null(dispersion))) {
-    check_close(fit$logLik, solution$value, 1e-5, fault("likelihood and variances"))
+  if (is.na(fit$logLik)) return(solution)
+  solution$criterion_error <- fit$logLik - solution$value - sum(log(working$weights)) / 2
+  if (!reml || is.null(dispersion)) {
+    check_close(solution$criterion_error, 0, 1e-5, fault("likelihood and variances"))
   }
   solution
 }

@@ -33,11 +33,12 @@ working_data <- function(design, family, predictor) {
 }
 
 # A function of theta that gives the working model's log-likelihood, and its solution on request.
+# It leaves out sum(log(weights)) / 2. That term moves no estimate, and R's families, which work
+# through the mean, lose all its digits for a row whose probability is next to 0 or 1.
 working_model <- function(design, system, working, reml, dispersion) {
   products <- Matrix::crossprod(sqrt(working$weights) * cbind(system$columns, working$response))
   last <- ncol(products)
-  log_weights <- log(working$weights[design$weights > 0])
-  df <- length(log_weights) - reml * design$n_fixed
+  df <- sum(design$weights > 0) - reml * design$n_fixed
   integrated <- seq_len(system$n_random + reml * design$n_fixed)
   function(theta, solve = FALSE) {
     factor <- system$factor(theta)
@@ -45,8 +46,7 @@ working_model <- function(design, system, working, reml, dispersion) {
     root <- Matrix::chol(Matrix::forceSymmetric(hessian))
     pivots <- Matrix::diag(root)
     scale <- if (is.null(dispersion)) pivots[last]^2 / df else dispersion
-    value <- (sum(log_weights) - df * log(2 * pi * scale) - pivots[last]^2 / scale) / 2 -
-      sum(log(pivots[integrated]))
+    value <- -(df * log(2 * pi * scale) + pivots[last]^2 / scale) / 2 - sum(log(pivots[integrated]))
     if (!solve) return(value)
     inverse_column <- Matrix::solve(root, rep(c(0, -pivots[last]), c(last - 1, 1)))
     coefficients <- as.numeric(factor %*% inverse_column)[-last]

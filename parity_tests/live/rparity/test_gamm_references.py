@@ -43,6 +43,16 @@ def test_rows_without_weight_or_trials_change_nothing(r_session, clinic, method)
     assert outcome.verdict == "agree", outcome.explain()
 
 
+def test_a_column_that_only_rows_of_no_trials_set_apart_is_aliased(r_session, clinic):
+    table = clinic.copy()
+    table.loc[table["arm"] == "high", ["successes", "failures"]] = 0
+    formula = "cbind(successes, failures) ~ arm + dose + (1 | patient)"
+    outcome = audit_case(gamm.case_for(table, formula, family="binomial"), r_session)
+    assert outcome.verdict == "agree", outcome.explain()
+    (labels,) = [check.r for check in outcome.checks if check.name == "parametric labels"]
+    assert "armhigh" not in labels
+
+
 def test_a_record_holds_no_cluster_label_and_no_value_of_a_row(r_session, clinic):
     table = clinic.assign(patient="secret-" + clinic["patient"])
     record = gamm.record(gamm.case_for(table, "score ~ s(dose) + (1 | patient)"), r_session)

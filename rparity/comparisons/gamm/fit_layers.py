@@ -70,9 +70,10 @@ def compare_fit(
 def _objective(plan: Plan, fit: GammFit, theta: Floats, beta: Floats) -> float:
     model = fit.fitted_model()
     if fit.method == "pql":
-        return pql.working_log_likelihood(model, theta, reml=plan.reml, dispersion=plan.dispersion)[
-            0
-        ]
+        value, _ = pql.working_log_likelihood(
+            model, theta, reml=plan.reml, dispersion=plan.dispersion
+        )
+        return value
     if fit.method == "exact":
         return linear.log_likelihood(model, theta, reml=plan.reml)[0]
     estimator = quadrature if fit.method == "quadrature" else laplace

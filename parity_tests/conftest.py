@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from rparity import comparisons
 from rparity.differences import KnownDifference, register
@@ -16,6 +17,9 @@ TOY = Path(__file__).with_name("toy")
 settings.register_profile("quick", derandomize=True, deadline=None, print_blob=True)
 settings.register_profile("release", settings.get_profile("quick"), max_examples=1000)
 settings.load_profile("quick")
+# Hypothesis also draws the constants of whichever of our modules are loaded, and has no setting to
+# stop it. Any edit, or another choice of tests, would then change the examples.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pyimpl.errors import InputError
-from rbridge import RError, Session, Stack
+from rbridge import Session, Stack
 from rbridge.privacy import hide_labels
 
 from .cases import Case, comparison_for
 from .comparison import Kind
 from .differences import excuse, register
-from .golden import Golden, ask_r, recorded
+from .golden import Golden, recorded
+from .live import NoAnswer, ask_r, ask_r_for_all
 from .progress import tracked
 from .status import Status
 from .tolerances import measure
@@ -65,42 +66,38 @@ def audit_cases(
     strict: bool = False,
     fits: Mapping[str, Any] | None = None,
     replay: Collection[str] = (),
+    jobs: int | None = 1,
 ) -> Audit:
     """Audit each case, against a fresh R if `live` and against its golden file otherwise.
 
     `fits` holds Python fits that are already made, by case name. The cases named in `replay`
-    keep to their golden files even in a live audit.
+    keep to their golden files even in a live audit. `jobs` R processes run at once; None picks a
+    number for this machine.
     """
     # Faults in the input come out before the first long fit.
     kinds = {case: comparison_for(case.kind) for case in cases}
     goldens = {case: recorded(case) for case in cases if not live or case.name in replay}
-    outcomes = []
-    with Session(stack) as r:
-        for case in tracked(cases, "Auditing", r if len(goldens) < len(cases) else None):
-            fit = (fits or {}).get(case.name)
-            if case in goldens:
-                outcomes.append(judge(case, kinds[case], goldens[case], fit=fit))
-            else:
-                outcomes.append(judge_live(case, kinds[case], r, fit=fit))
+    fresh = dict(ask_r_for_all([case for case in cases if case not in goldens], stack, jobs))
+    answers, fits = fresh | goldens, fits or {}
+    outcomes = [
+        judge(case, kinds[case], answers[case], live=case in fresh, fit=fits.get(case.name))
+        for case in tracked(cases, len(cases), "Comparing")
+    ]
     return Audit(outcomes, strict)
 
 
 def audit_case(case: Case, r: Session | None = None) -> Outcome:
     """One case, against `r` if it is given and against the golden file otherwise."""
     kind = comparison_for(case.kind)
-    return judge_live(case, kind, r) if r else judge(case, kind, recorded(case))
+    return judge(case, kind, ask_r(case, kind, r) if r else recorded(case), live=r is not None)
 
 
-def judge_live(case: Case, kind: Kind, r: Session, *, fit: Any = None) -> Outcome:
-    try:
-        golden = ask_r(case, kind, r)
-    except RError as error:
-        return Outcome(case, live=True, transcript=r.transcript, r_error=str(error))
-    return replace(judge(case, kind, golden, fit=fit), live=True)
-
-
-def judge(case: Case, kind: Kind, golden: Golden, *, fit: Any = None) -> Outcome:
-    outcome = Outcome(case, live=False, transcript=golden.transcript)
+def judge(
+    case: Case, kind: Kind, answer: Golden | NoAnswer, *, live: bool, fit: Any = None
+) -> Outcome:
+    outcome = Outcome(case, live, answer.transcript)
+    if isinstance(answer, NoAnswer):
+        return replace(outcome, r_error=answer.error)
     with warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always", UserWarning)
         try:
@@ -109,7 +106,7 @@ def judge(case: Case, kind: Kind, golden: Golden, *, fit: Any = None) -> Outcome
                 fit = kind.fit(case)
                 outcome = replace(outcome, python_seconds=time.perf_counter() - started)
             said = list(dict.fromkeys(hide_labels(str(w.message), [case.table]) for w in heard))
-            comparison = kind.compare(case, fit, golden.record)
+            comparison = kind.compare(case, fit, answer.record)
             checks = sorted(map(measure, comparison.quantities), key=lambda check: check.layer)
             checks = excuse(checks, comparison.evidence)
         except Exception as error:  # R answered and Python did not; the other cases must still run.

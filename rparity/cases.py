@@ -77,7 +77,8 @@ def _column_hash(column: pd.Series) -> str:
         numbers = column.to_numpy("<f8", na_value=np.nan)
         return hashlib.sha256(np.where(np.isnan(numbers), np.nan, numbers).tobytes()).hexdigest()
     labels = pd.Categorical(column)
-    return digest([list(map(str, labels.categories)), labels.codes.tolist()])
+    parts = [list(map(str, labels.categories)), labels.codes.tolist()]
+    return digest([*parts, "ordered"] if labels.ordered else parts)
 
 
 def comparison_for(kind: str) -> Kind:

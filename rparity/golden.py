@@ -11,10 +11,9 @@ import numpy as np
 
 from pyimpl.errors import InputError
 from pyimpl.files import write_files
-from rbridge import Session, Transcript
+from rbridge import Transcript
 
 from .cases import Case
-from .comparison import Kind
 from .storage import NewerFormatError, read_json
 
 VERSION = 1
@@ -29,17 +28,6 @@ class Golden:
     hashes: dict[str, str]
     transcript: Transcript
     record: dict[str, Any]
-
-
-def ask_r(case: Case, kind: Kind, r: Session) -> Golden:
-    """R's answer now, exactly as it would be read back from a file."""
-    r.begin(case.time_limit)
-    try:
-        record = kind.record(case, r)
-    except InputError as error:
-        raise InputError(f"In the case '{case.name}': {error}") from error
-    plain = json.loads(json.dumps(record, default=lambda array: array.tolist()))
-    return Golden(case.hashes, r.transcript, plain)
 
 
 def golden_path(case: Case) -> Path:
@@ -82,13 +70,13 @@ def write_golden(golden: Golden, path: Path) -> None:
     document = {
         "version": VERSION,
         "hashes": golden.hashes,
-        "r": asdict(golden.transcript),
+        "r": asdict(golden.transcript) | {"seconds": round(golden.transcript.seconds, 3)},
         "record": golden.record,
     }
-    write_files({path: readable_json(document)})
+    write_files({path: _readable_json(document)})
 
 
-def readable_json(document: Any) -> str:
+def _readable_json(document: Any) -> str:
     """Indented, but with each list of numbers on one line, which keeps diffs short."""
     text = json.dumps(document, indent=1, ensure_ascii=False)
     numbers = r"\[\n[^\[\]{}\"]*\]"  # A string holds no raw line end, so this cannot begin in one.

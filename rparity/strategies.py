@@ -1,7 +1,10 @@
 """Hypothesis strategies for random GAMMs and their data. These need the `test` extra."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +15,9 @@ from pyimpl.files import write_files
 from pyimpl.gamm.families import Family
 
 from .cases import VERSION, Case
+
+# Chooses one of some options, which come simplest first.
+Pick = Callable[[Sequence[Any]], Any]
 
 _RESPONSES = {"gaussian": "level", "poisson": "count", "binomial": "cbind(yes, no)"}
 _FAMILIES = ("binomial", "binomial(link=probit)", "binomial(link=cloglog)", "poisson")
@@ -88,54 +94,71 @@ class Recipe:
         return Case(name, "gamm", self.sample.table(family), model, estimator, title=repr(self))
 
 
-def samples(max_rows: int = 400) -> st.SearchStrategy[Sample]:
-    return st.builds(
-        Sample,
-        seed=st.integers(0, 2**32 - 1),
-        rows=st.sampled_from([int(max_rows * share) for share in (0.3, 0.5, 0.75, 1)]),
-        cluster_size=st.sampled_from([6, 10, 3]),
-        cluster_sd=st.sampled_from([0.6, 1.0, 0.0]),
-        wiggle=st.sampled_from([0.8, 0.3, 0.0]),
-        units=st.sampled_from([1.0, 1000.0, 0.01]),
-        most_trials=st.sampled_from([6, 1]),
-        missing=st.booleans(),
-    )
-
-
-@st.composite
-def smooth_terms(draw: st.DrawFn) -> list[str]:
-    """Up to two smooths, of which the second may vary with a factor or multiply a number."""
-    terms = []
-    if draw(st.sampled_from([False, True, True])):
-        basis, k = draw(st.sampled_from(["tp", "cr", "cc"])), draw(st.integers(5, 12))
-        terms.append(f's(x, bs="{basis}", k={k})')
-        others = ["s(w, k=6)", "f + s(w, by=f, k=5)", 's(w, by=precision, bs="cr", k=5)']
-        terms += draw(st.sampled_from([[], [], *([term] for term in others)]))
-    return terms
-
-
-@st.composite
-def recipes(draw: st.DrawFn, max_rows: int = 400) -> Recipe:
+def recipes(max_rows: int = 400) -> st.SearchStrategy[Recipe]:
     """Any family, estimator, basis and random structure for which R has a quick reference."""
-    method = draw(st.sampled_from(["exact", "laplace", "pql", "quadrature"]))
+
+    @st.composite
+    def drawn(draw: st.DrawFn) -> Recipe:
+        return _recipe(lambda options: draw(st.sampled_from(options)), max_rows)
+
+    return drawn()
+
+
+def seeded_recipes(count: int, seed: int, max_rows: int = 400) -> list[Recipe]:
+    """Independent draws of the same models, which nothing but the arguments can change.
+
+    Hypothesis's own draws favour simple models, and move with its version.
+    """
+    random = Random(seed)
+
+    def pick(options: Sequence[Any]) -> Any:
+        return options[int(random.random() * len(options))]  # Python keeps only random() stable.
+
+    return [_recipe(pick, max_rows) for _ in range(count)]
+
+
+def _recipe(pick: Pick, max_rows: int) -> Recipe:
+    method = pick(["exact", "laplace", "pql", "quadrature"])
     families = [*_FAMILIES, "quasibinomial", "quasipoisson"] if method == "pql" else _FAMILIES
-    family = "gaussian" if method == "exact" else draw(st.sampled_from(families))
-    terms = [draw(st.sampled_from(_PARAMETRIC))]
-    if "poisson" in family and draw(st.booleans()):
-        terms.append("offset(log(size))")
+    family = "gaussian" if method == "exact" else pick(families)
+    terms = [pick(_PARAMETRIC)]
+    if "poisson" in family:
+        terms += pick([[], ["offset(log(size))"]])
     if method == "quadrature":
-        terms += [*draw(st.sampled_from([[], [], ["s(x, k=6)"]])), "(1 | g)"]
+        terms += [*pick([[], [], ["s(x, k=6)"]]), "(1 | g)"]
     else:
-        terms += [*draw(smooth_terms()), *draw(st.sampled_from([*([r] for r in _RANDOM), []]))]
+        terms += [*_smooth_terms(pick), *pick([*([term] for term in _RANDOM), []])]
     can_fix_dispersion = method == "pql" and not family.startswith("quasi")
     return Recipe(
         terms=" + ".join(terms),
         family=family,
         method="laplace" if method == "exact" else method,
-        reml=method in ("exact", "pql") and draw(st.booleans()),
-        dispersion=draw(st.sampled_from([None, 1.0])) if can_fix_dispersion else None,
-        weighted=draw(st.sampled_from([False, False, True])),
-        sample=draw(samples(max_rows)),
+        reml=method in ("exact", "pql") and pick([False, True]),
+        dispersion=pick([None, 1.0]) if can_fix_dispersion else None,
+        weighted=pick([False, False, True]),
+        sample=_sample(pick, max_rows),
+    )
+
+
+def _smooth_terms(pick: Pick) -> list[str]:
+    """Up to two smooths, of which the second may vary with a factor or multiply a number."""
+    if not pick([False, True, True]):
+        return []
+    basis, k = pick(["tp", "cr", "cc"]), pick(range(5, 13))
+    others = ["s(w, k=6)", "f + s(w, by=f, k=5)", 's(w, by=precision, bs="cr", k=5)']
+    return [f's(x, bs="{basis}", k={k})', *pick([[], [], *([term] for term in others)])]
+
+
+def _sample(pick: Pick, max_rows: int) -> Sample:
+    return Sample(
+        seed=pick(range(2**31)),
+        rows=int(max_rows * pick([0.3, 0.5, 0.75, 1])),
+        cluster_size=pick([6, 10, 3]),
+        cluster_sd=pick([0.6, 1.0, 0.0]),
+        wiggle=pick([0.8, 0.3, 0.0]),
+        units=pick([1.0, 1000.0, 0.01]),
+        most_trials=pick([6, 1]),
+        missing=pick([False, True]),
     )
 
 

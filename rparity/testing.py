@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import length_hint
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,11 @@ from pyimpl.errors import InputError
 from rbridge import RError, Session
 from rbridge.session import DEFAULT_TIME_LIMIT
 
-from .auditing import Audit, judge, judge_live
+from .auditing import Audit, judge
 from .cases import Case
 from .comparison import Comparison, Layer, Quantity
-from .golden import ask_r, changes_to_file, fresh_golden, write_golden
+from .golden import Golden, changes_to_file, fresh_golden, write_golden
+from .live import ask_r
 from .report import write_outputs
 from .storage import digest
 from .tolerances import tolerances as known_tolerances
@@ -79,14 +80,15 @@ def assert_parity(
     case = Case(
         path.stem, "custom", data, kind.arguments, reference=reference, time_limit=time_limit
     )
-    with nullcontext(session) if session else Session() as r:
-        if record:
-            outcome = _record(case, kind, r, path)
-        elif live:
-            outcome = judge_live(case, kind, r)
-        else:
-            remedy = "pass record=True once, or run pytest --rparity-record"
-            outcome = judge(case, kind, fresh_golden(case, path, remedy))
+    if live or record:
+        with nullcontext(session) if session else Session() as r:
+            answer = ask_r(case, kind, r)
+    else:
+        answer = fresh_golden(case, path, "pass record=True once, or run pytest --rparity-record")
+    if record and isinstance(answer, Golden) and (changes := changes_to_file(path, answer)):
+        print(path, *changes, sep="\n  ")
+        write_golden(answer, path)
+    outcome = judge(case, kind, answer, live=live or record)
     if out:
         write_outputs(Path(out), title=f"{case.name}: Python against R", audit=Audit([outcome]))
     if not outcome.passes():
@@ -174,14 +176,3 @@ def _aligned(name: str, python: Any, r: Any) -> tuple[Any, list[str]]:
             raise InputError(f"Only one side's '{name}' has {odd}; give both the same labels.")
         labelled = labelled[list(r)]
     return labelled.to_numpy(), list(labelled.index)
-
-
-def _record(case: Case, kind: _OwnFunctions, r: Session, path: Path) -> Outcome:
-    try:
-        golden = ask_r(case, kind, r)
-    except RError as error:
-        return Outcome(case, live=True, transcript=r.transcript, r_error=str(error))
-    if changes := changes_to_file(path, golden):
-        print(path, *changes, sep="\n  ")
-        write_golden(golden, path)
-    return replace(judge(case, kind, golden), live=True)

@@ -1,6 +1,7 @@
 """audit.json: what was compared, by which code, on which machine, and with what result."""
 
 import hashlib
+import json
 import math
 import platform
 from collections.abc import Mapping
@@ -51,7 +52,7 @@ def validation_record(audit: "Audit") -> dict[str, Any]:
             "cases": digest({case["name"]: case["hashes"]["case"] for case in cases}),
             "data": digest({case["name"]: case["hashes"]["data"] for case in cases}),
             "tolerances": digest(limits),
-            "known differences": digest(differences),
+            "known_differences": digest(differences),
         },
         "tolerances": limits,
         "known_differences": differences,
@@ -62,8 +63,21 @@ def validation_record(audit: "Audit") -> dict[str, Any]:
     return _strict_json(record)
 
 
+def as_text(value: Any, indent: str = "") -> str:
+    """JSON with each innermost object, such as a quantity, on one line."""
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if not any(isinstance(item, dict) for item in items):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    inner = f"{indent} "
+    lines = [as_text(item, inner) for item in items]
+    if isinstance(value, dict):
+        lines = [f"{as_text(key)}: {line}" for key, line in zip(value, lines, strict=True)]
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+
+
 def _case_record(outcome: Outcome) -> dict[str, Any]:
-    case, transcript = outcome.case, outcome.transcript
+    case, transcript, seconds = outcome.case, outcome.transcript, outcome.python_seconds
     return {
         "name": case.name,
         "verdict": outcome.verdict,
@@ -74,7 +88,7 @@ def _case_record(outcome: Outcome) -> dict[str, Any]:
         "settings": case.settings,
         "seeds": outcome.comparison.seeds,
         "hashes": case.hashes,
-        "python": {"seconds": outcome.python_seconds, "warnings": outcome.python_warnings},
+        "python": {"seconds": seconds and round(seconds, 4), "warnings": outcome.python_warnings},
         "r": {
             "live": outcome.live,
             "versions": transcript.versions,

@@ -87,12 +87,26 @@ def test_the_other_cases_outlive_a_crash_a_hang_and_a_missing_package(write_case
     write_case("2-hang", "hang", head="time_limit = 0.5")
     write_case("3-missing", "missing")
     write_case("4-fine")
-    assert main(["audit", "cases", "--live", "--out", "out"]) == 3
+    assert main(["audit", "cases", "--live", "--jobs", "1", "--out", "out"]) == 3
     assert list(verdicts().values()) == ["reference-failed"] * 3 + ["agree"]
     printed = capsys.readouterr().out
     for cause in ("R ended before it answered", "limit of 0.5 seconds", "'notInstalledAnywhere'"):
         assert cause in printed
     assert ET.parse("out/junit.xml").find("testsuite").get("errors") == "3"
+
+
+def test_cases_run_in_several_r_processes_at_once(write_case):
+    for name in ("one", "other"):
+        write_case(name, "meet", head="time_limit = 60")
+    assert main(["audit", "cases", "--live", "--jobs", "2"]) == 0
+
+
+def test_the_case_that_took_longest_is_asked_first(recorded, capsys):
+    golden = json.loads(Path("golden/short.json").read_text())
+    golden["r"]["seconds"] = 1000
+    Path("golden/short.json").write_text(json.dumps(golden))
+    assert main(["record", "cases", "--jobs", "1"]) == 0
+    assert capsys.readouterr().out == "short: unchanged\nplain: unchanged\n"
 
 
 def test_a_long_case_meets_r_only_by_name(write_case, capsys):

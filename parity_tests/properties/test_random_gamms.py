@@ -3,17 +3,18 @@
 A model that differs from R is saved under .hypothesis/cases, ready for `rparity audit --live`.
 """
 
-from collections import Counter
+import hashlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, given, settings
 
-from rparity.auditing import audit_case
+from rparity.auditing import audit_case, audit_cases
 from rparity.cases import load_case
 from rparity.comparisons import gamm
-from rparity.strategies import recipes, save_case
+from rparity.report.console import tally
+from rparity.strategies import recipes, save_case, seeded_recipes
 from rparity.verdicts import Verdict
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyimpl.FitWarning")
@@ -23,12 +24,13 @@ SAVED = Path(".hypothesis", "cases")
 EXAMPLES = settings().max_examples
 
 
-def audit_and_keep(recipe, r):
-    case = recipe.case(f"random-{recipe.sample.seed}")
-    outcome = audit_case(case, r)
-    if outcome.verdict is Verdict.DIFFER:
-        save_case(case, SAVED)
-    return outcome
+def case_of(recipe):
+    return recipe.case(f"random-{recipe.sample.seed}")
+
+
+def differences(outcomes):
+    differing = [outcome for outcome in outcomes if outcome.verdict is Verdict.DIFFER]
+    return [f"{save_case(outcome.case, SAVED)}: {outcome.explain()}" for outcome in differing]
 
 
 @settings(max_examples=EXAMPLES // 2)
@@ -57,26 +59,20 @@ def test_a_saved_example_is_the_same_case(tmp_path_factory, recipe):
 @settings(max_examples=EXAMPLES // 10, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(recipe=recipes(max_rows=200))
 def test_no_model_differs_from_r(r_session, recipe):
-    outcome = audit_and_keep(recipe, r_session)
-    assert outcome.verdict is not Verdict.DIFFER, outcome.explain()
+    assert differences([audit_case(case_of(recipe), r_session)]) == []
+
+
+def test_the_500_models_are_always_the_same():
+    drawn = repr(seeded_recipes(500, seed=1)).encode()
+    assert hashlib.sha256(drawn).hexdigest()[:16] == "e5cf6292d39836f7"
 
 
 @pytest.mark.live
 @pytest.mark.release
-def test_500_models_mostly_agree_with_r_and_none_differs(r_session):
-    # Hypothesis likes to vary an example a little, so one is kept for each seed of the data.
-    drawn = {}
-
-    @settings(max_examples=5000, phases=[Phase.generate])
-    @given(recipes())
-    def draw(recipe):
-        drawn.setdefault(recipe.sample.seed, recipe)
-
-    draw()
-    outcomes = [audit_and_keep(recipe, r_session) for recipe in list(drawn.values())[:500]]
-    counts = Counter(outcome.verdict for outcome in outcomes)
-    print(counts)
-    assert counts.total() == 500
-    assert [outcome.explain() for outcome in outcomes if outcome.verdict is Verdict.DIFFER] == []
-    assert counts[Verdict.AGREE] >= 0.85 * 500
-    assert counts[Verdict.REFERENCE_FAILED] <= 0.05 * 500
+def test_500_models_mostly_agree_with_r_and_none_differs(pytestconfig):
+    cases = [case_of(recipe) for recipe in seeded_recipes(500, seed=1)]
+    audit = audit_cases(cases, live=True, stack=pytestconfig.option.rparity_r, jobs=None)
+    print(tally(audit))
+    assert differences(audit.outcomes) == []
+    assert audit.counts[Verdict.AGREE] >= 0.85 * 500
+    assert audit.counts[Verdict.REFERENCE_FAILED] <= 0.05 * 500

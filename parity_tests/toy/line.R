@@ -4,6 +4,10 @@ fit_line <- function(data, behaviour) {
     crash = tools::pskill(Sys.getpid(), tools::SIGKILL),
     hang = repeat Sys.sleep(1),
     missing = library(notInstalledAnywhere),
+    meet = {
+      file.create(paste0("arrived-", Sys.getpid()))
+      while (length(list.files(pattern = "^arrived-")) < 2) Sys.sleep(0.05)
+    },
     warn = warning("a <b>warning</b> from R")
   )
   fit <- lm(y ~ x, data)

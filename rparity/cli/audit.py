@@ -7,7 +7,7 @@ import typer
 
 from rparity.status import Status
 
-from .options import AsJson, Cases, IncludeData, Out, RStack, Stack
+from .options import AsJson, Cases, IncludeData, Out, RJobs, RStack, Stack
 
 
 def audit(
@@ -17,6 +17,7 @@ def audit(
         typer.Option("--live", help="Ask R afresh. A long case is asked only if it is named."),
     ] = False,
     r: RStack = Stack.MANAGED,
+    jobs: RJobs = None,
     strict: Annotated[bool, typer.Option("--strict", help="Accept only `agree`.")] = False,
     baseline: Annotated[
         Path | None,
@@ -44,7 +45,7 @@ def audit(
     earlier = read_baseline(baseline) if baseline else None
     loaded = [load_case(path) for path in find_cases(cases or ())]
     replay = unnamed_long_cases(loaded, cases or ())
-    result = audit_cases(loaded, live=live, stack=r, strict=strict, replay=replay)
+    result = audit_cases(loaded, live=live, stack=r, strict=strict, replay=replay, jobs=jobs)
 
     record = result.to_json()
     changes = changes_since(earlier, record) if earlier else []

@@ -18,6 +18,10 @@ AgainstR = Annotated[bool, Option("--against-r", help="Also run R on the same da
 RStack = Annotated[
     Stack, Option("--r", help="The pinned R that is installed on first use, or the one on PATH.")
 ]
+RJobs = Annotated[
+    int | None,
+    Option("--jobs", min=1, show_default="one a core, up to 4", help="R processes to run at once."),
+]
 Out = Annotated[
     Path | None,
     Option("--out", metavar="DIR", file_okay=False, help="Write report.html and more here."),

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pyimpl.files import write_files
 from rparity.auditing import Audit
-from rparity.golden import readable_json
+from rparity.validation import as_text
 
 from .junit import junit_xml
 from .sections import Section
@@ -29,7 +29,7 @@ def write_outputs(
     record = audit.to_json() if audit else None
     contents["report.html"] = render_page(title, sections, audit, record)
     if audit:
-        contents["audit.json"] = readable_json(record)
+        contents["audit.json"] = as_text(record) + "\n"
         contents["junit.xml"] = junit_xml(audit)
     if audit and include_data:
         for outcome in audit.outcomes:

@@ -25,6 +25,8 @@ def show_share(share: float | None) -> str:
         return "unequal"
     if share >= 10:
         return f"{share:,.0f}×" if share < 1e6 else f"{share:.0e}×"
+    if share >= 2:
+        return f"{share:.1f}×"
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}" if share else "0"
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from arviz_stats.base import array_stats
 from scipy import special, stats
 
 import pyimpl
@@ -11,9 +10,11 @@ from pyimpl.gamm.bayes import diagnostics
 from pyimpl.gamm.bayes.native.likelihoods import cluster_rows, likelihood_of
 from pyimpl.gamm.bayes.native.target import Target
 from pyimpl.gamm.bayes.parameters import Parameters
+from pyimpl.gamm.fit import estimate
 from pyimpl.gamm.integrated import ClusterLikelihood
 from pyimpl.gamm.kernels.draws import draw_clusters
 from pyimpl.gamm.model import build_model
+from pyimpl.studies import twin_design
 
 
 @pytest.fixture(scope="module")
@@ -36,16 +37,12 @@ def table():
 
 
 def assert_has_distribution(draws, grid, density):
-    """The right share of draws, to four Monte Carlo errors, is below three exact quantiles.
-
-    A share's error is well estimated. A quantile's is not in a long tail, where it rests on the
-    spacing of a few draws.
-    """
+    """Three quantiles are within four Monte Carlo errors of those of a density on a grid."""
+    summary = diagnostics.summarise(draws[..., None]).iloc[0]
     cumulative = (np.cumsum(density) - density / 2) / density.sum()
-    for level in diagnostics.QUANTILES.values():
-        below = (draws < np.interp(level, cumulative, grid)).astype(float)
-        error = np.sqrt(level * (1 - level) / array_stats.ess(below, method="mean"))
-        assert below.mean() == pytest.approx(level, abs=4 * error)
+    for name, level in diagnostics.QUANTILES.items():
+        exact = np.interp(level, cumulative, grid)
+        assert summary[name] == pytest.approx(exact, abs=4 * summary[f"mcse {name}"])
 
 
 @pytest.mark.parametrize(
@@ -114,7 +111,7 @@ def test_the_rules_for_pairs_and_wide_effects_equal_the_general_one(table, link,
     [
         ("y ~ x + (1 | g) + (x | site)", "gaussian"),
         ("y ~ s(x, k=4)", "gaussian"),
-        ("event ~ s(x, k=4) + (1 | g) + (1 | site)", "binomial"),
+        ("cbind(event, w) ~ s(x, k=4) + (1 | g) + (1 | site)", "binomial"),
         ("count ~ x + (1 | g) + (1 | w)", "poisson"),
     ],
 )
@@ -124,12 +121,21 @@ def test_the_score_and_curvature_are_the_likelihoods_derivatives(table, formula,
     random = np.random.default_rng(2)
     point = random.normal(0, 0.3, target.parameters.size)
     at, direction = random.normal(0, 0.3, (2, target.layout.n_remainder))
-    up, down = (target.log_likelihood(point, at + step * direction) for step in (1e-4, -1e-4))
-    assert (up[0] - down[0]) / 2e-4 == pytest.approx(
-        target.log_likelihood(point, at)[1] @ direction
-    )
+    up, here, down = (target.log_likelihood(point, at + h * direction) for h in (1e-4, 0, -1e-4))
+    assert (up[0] - down[0]) / 2e-4 == pytest.approx(target.score(here[1]) @ direction)
     bend = target.curvature(point, at) @ direction
-    assert (down[1] - up[1]) / 2e-4 == pytest.approx(bend, rel=1e-5, abs=1e-6)
+    assert target.score(down[1] - up[1]) / 2e-4 == pytest.approx(bend, rel=1e-5, abs=1e-6)
+
+
+def test_single_precision_barely_moves_the_likelihood_of_binary_rows():
+    twins = twin_design.simulate(pairs=5000, prevalence=0.3, seed=0).data
+    model = build_model("y ~ d + s(x1, k=20) + (1 | pair)", twins, family="binomial")
+    target = Target(model, Parameters.of(model, pyimpl.Priors()))
+    at = target.coefficients_of(estimate(model))
+    value, slopes = target.log_likelihood(np.zeros(2), at)
+    expected, exact = likelihood_of(model).value_and_score(model.layout.apply(at), 1.0, 1.0)
+    assert value == pytest.approx(expected, abs=1e-4)
+    assert target.score(slopes) == pytest.approx(model.layout.project(exact, ()), abs=1e-3)
 
 
 @pytest.mark.parametrize("sd", [0.5, 40])

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm.bayes.native.proposal import Proposal
@@ -13,6 +14,8 @@ from pyimpl.gamm.bayes.native.target import Target
 # High, because a path that is too coarse seldom enters a heavy tail.
 _PATH_ACCEPTANCE = 0.93
 _JUMP_ACCEPTANCE = 0.3
+# The variances mix worse than the coefficients, and a jump costs less than a path.
+_JUMPS = 2
 _GOOD_SUCCESS = 0.65
 _MOST_WALKS = 6
 _TUNING_RATE = 0.15
@@ -24,13 +27,13 @@ _CAUTION = 3.0
 
 
 class State(NamedTuple):
-    """`force` is the gradient in z of the log density, less that of a standard normal."""
+    """`shrinkage` is the prior's pull on the coefficients, and `row_slopes` the likelihood's."""
 
     whitening: Whitening
     whitened: Floats
     coefficients: Floats
-    score: Floats
-    force: Floats
+    shrinkage: Floats
+    row_slopes: Floats
     log_density: float
 
 
@@ -72,34 +75,40 @@ class Chain:
     def advance(self, count: int, thin: int = 1, *, tuning: bool = False) -> Stretch:
         """`count` draws. While `tuning`, the moves adapt, and the draws are not for inference."""
         size, width = len(self._state.whitening.point), len(self._state.coefficients)
+        rate = _TUNING_RATE * tuning
         stretch = Stretch(np.empty((count, size)), *np.empty((2, count, width)))
         with np.errstate(all="ignore"):  # A wild proposal may overflow; it is then rejected.
             for i in range(count):
                 for _ in range(thin):
-                    self._iterate(_TUNING_RATE * tuning)
+                    if size:
+                        self._move_variances(rate)
+                    stretch.scores[i] = self._move_coefficients(rate)
                 stretch.points[i] = self._state.whitening.point
                 stretch.coefficients[i] = self._state.coefficients
-                stretch.scores[i] = self._state.score
         return stretch
 
-    def _iterate(self, rate: float) -> None:
-        caution = _CAUTION if self._random.random() < _CAUTIOUS_SHARE else 1.0
-        accepted = self._follow_path(self._fineness * caution)
-        self._fineness *= math.exp(rate * (_PATH_ACCEPTANCE - accepted))
-        self._fineness = min(max(self._fineness, 1.0), _FINEST)
-        size = len(self._state.whitening.point)
-        if size == 0:
-            return
-        accepted = self._jump(
-            *self._proposal.propose(self._state.whitening.point, self._reach, self._random)
-        )
-        self._reach = min(self._reach * math.exp(rate * (accepted - _JUMP_ACCEPTANCE)), 1.0)
-        self._success += rate / 4 * (accepted * self._reach**2 - self._success)
+    def _move_variances(self, rate: float) -> None:
+        proposal, random = self._proposal, self._random
+        for _ in range(_JUMPS):
+            point = self._state.whitening.point
+            accepted = self._jump(*proposal.propose(point, self._reach, random))
+            if rate:
+                self._reach = min(self._reach * math.exp(rate * (accepted - _JUMP_ACCEPTANCE)), 1.0)
+                self._success += rate / 4 * (accepted * self._reach**2 - self._success)
         # The worse the jumps do, the more the chain walks.
         shortfall = 1 - self._success / _GOOD_SUCCESS
-        walks = max(shortfall * min(size, _MOST_WALKS), _CAUTIOUS_SHARE)
-        for _ in range(int(walks + self._random.random())):
-            self._jump(self._proposal.walk(self._state.whitening.point, self._random), 0.0)
+        walks = max(shortfall * min(len(point), _MOST_WALKS), _CAUTIOUS_SHARE)
+        for _ in range(int(walks + random.random())):
+            self._jump(proposal.walk(self._state.whitening.point, random), 0.0)
+
+    def _move_coefficients(self, rate: float) -> Floats:
+        """Returns the log-likelihood's score where the chain then is."""
+        caution = _CAUTION if self._random.random() < _CAUTIOUS_SHARE else 1.0
+        accepted, score = self._follow_path(self._fineness * caution)
+        if rate:
+            self._fineness *= math.exp(rate * (_PATH_ACCEPTANCE - accepted))
+            self._fineness = min(max(self._fineness, 1.0), _FINEST)
+        return score
 
     def _jump(self, point: Floats, log_hastings: float) -> float:
         whitening = self._surrogate.whitening(point)
@@ -107,26 +116,30 @@ class Chain:
             return 0.0
         return self._decide(self._evaluate(whitening, self._state.whitened), log_hastings)
 
-    def _follow_path(self, fineness: float) -> float:
+    def _follow_path(self, fineness: float) -> tuple[float, Floats]:
         """A quarter turn of the standard normal's own dynamics, in about `fineness` steps.
 
         Each step turns exactly, between two kicks by the rest of the posterior. A Gaussian
         posterior thus gives an independent draw from one evaluation. The kick's size makes a step
-        exact under a constant force too.
+        exact under a constant force too. Returns the chance of acceptance, and the score after it.
         """
         steps = int(fineness + self._random.random())
         angle = math.pi / 2 / steps
         cosine, sine, kick = math.cos(angle), math.sin(angle), math.tan(angle / 2)
         state = self._state
         momentum = self._random.standard_normal(len(state.whitened))
-        energy = momentum @ momentum
+        energy = momentum.dot(momentum)
+        first_score, force = self._gradients(state)
         for _ in range(min(steps, _MOST_STEPS)):
-            position, momentum = state.whitened, momentum + kick * state.force
-            state = self._evaluate(state.whitening, cosine * position + sine * momentum)
+            momentum = blas.daxpy(force, momentum, a=kick)
+            position, momentum = blas.drot(state.whitened, momentum, cosine, sine)
+            state = self._evaluate(state.whitening, position)
             if not math.isfinite(state.log_density):
-                return 0.0
-            momentum = cosine * momentum - sine * position + kick * state.force
-        return self._decide(state, float(energy - momentum @ momentum) / 2)
+                return 0.0, first_score
+            score, force = self._gradients(state)
+            momentum = blas.daxpy(force, momentum, a=kick)
+        chance = self._decide(state, (energy - momentum.dot(momentum)) / 2)
+        return chance, score if self._state is state else first_score
 
     def _decide(self, proposed: State, log_correction: float) -> float:
         """Accept or reject, and return the chance of acceptance."""
@@ -138,8 +151,12 @@ class Chain:
 
     def _evaluate(self, whitening: Whitening, whitened: Floats) -> State:
         coefficients = whitening.coefficients(whitened)
-        value, score = self._target.log_likelihood(whitening.point, coefficients)
-        shrinkage = whitening.prior_precision @ coefficients
-        force = whitening.pull_back(score - shrinkage) + whitened
-        log_density = value - float(coefficients @ shrinkage) / 2 + whitening.log_constant
-        return State(whitening, whitened, coefficients, score, force, log_density)
+        value, row_slopes = self._target.log_likelihood(whitening.point, coefficients)
+        shrinkage = whitening.prior_precision.dot(coefficients)
+        log_density = float(value - coefficients.dot(shrinkage) / 2 + whitening.log_constant)
+        return State(whitening, whitened, coefficients, shrinkage, row_slopes, log_density)
+
+    def _gradients(self, state: State) -> tuple[Floats, Floats]:
+        """The score, and the force: the log density's gradient in z, less a standard normal's."""
+        score = self._target.score(state.row_slopes)
+        return score, state.whitening.pull_back(score - state.shrinkage) + state.whitened

@@ -15,8 +15,9 @@ from pyimpl.gamm.kernels import clusters, nodes, rows
 from pyimpl.gamm.kernels.wide import integrate_wide
 from pyimpl.gamm.model import Model
 
-# Up to these, no product of two odds at a node overflows.
-_WIDE_SD, _LARGEST_LOG_ODDS = 19.0, 150.0
+_WIDE_SD = 19.0
+# A lattice serves any smaller SD too, so one is kept for each of so many steps in a unit.
+_LATTICES_A_UNIT = 16
 _FADED = math.exp(-nodes.FADE)
 
 
@@ -101,15 +102,15 @@ class _Pairs(_Quadrature):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._response, codes = model.layout.response, model.layout.nested[0].codes
-        events, sizes = np.bincount(codes, self._response), np.bincount(codes)
+        response, codes = model.layout.response, model.layout.nested[0].codes
+        events, sizes = np.bincount(codes, response), np.bincount(codes)
         firsts, order = np.cumsum(sizes) - sizes, np.argsort(events, kind="stable")
-        self._members = np.array(
-            [firsts[order], np.where(sizes == 2, firsts + 1, len(codes))[order]]
-        )
-        self._groups = np.searchsorted(events[order], np.arange(4))
-        self._odds = np.zeros(len(codes) + 1)
-        self._sd, self._lattice = 0.0, self._clusters.lattice(0.0)
+        seconds = np.where(sizes == 2, firsts + 1, len(codes))
+        groups = np.searchsorted(events[order], np.arange(4))
+        self._pairs = np.array([firsts[order], seconds[order]]), groups
+        self._response, self._odds = np.append(response, 0.0), np.zeros(len(codes) + 1)
+        self._events = response
+        self._lattices: dict[int, Floats] = {}
 
     @staticmethod
     def suits(model: Model) -> bool:
@@ -118,16 +119,22 @@ class _Pairs(_Quadrature):
         return bool(model.family.link == "logit" and ones and np.bincount(first.codes).max() <= 2)
 
     def value_and_score(self, eta: Floats, sd: float, scale: float) -> tuple[float, Floats]:
-        if sd <= self._wide_sd and eta.max() < _LARGEST_LOG_ODDS:
-            if sd != self._sd:
-                self._sd, self._lattice = sd, self._clusters.lattice(sd)
+        if sd <= self._wide_sd:
             np.exp(eta, out=self._odds[:-1])
-            value, score = integrate_pairs(
-                self._odds, self._response, self._members, self._groups, self._lattice, _FADED
+            integrals, score, good = integrate_pairs(
+                self._odds, self._response, *self._pairs, self._lattice(sd), sd, _FADED
             )
-            if math.isfinite(value):
-                return value + float(self._response @ eta), score
+            if good:
+                return np.log(integrals).sum() + self._events.dot(eta), score
         return super().value_and_score(eta, sd, scale)
+
+    def _lattice(self, sd: float) -> Floats:
+        """The negative half of the shared nodes, which are symmetric, with their masses."""
+        steps = math.ceil(sd * _LATTICES_A_UNIT)
+        if steps not in self._lattices:
+            whole = self._clusters.lattice(steps / _LATTICES_A_UNIT)
+            self._lattices[steps] = whole[:2, whole[0] < 0].copy()
+        return self._lattices[steps]
 
 
 def cluster_rows(model: Model, eta: Floats, sd: float, scale: float) -> tuple[nodes.Rows, Ints]:

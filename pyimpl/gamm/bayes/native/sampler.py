@@ -99,8 +99,7 @@ class NativeSampler:
                     "The posterior cannot be computed at the likelihood's optimum; look for "
                     "extreme values in the data, and check the scales of the priors."
                 )
-            own = Target(target.model, target.parameters)
-            self._chains.append(Chain(own, surrogate, proposal, whitening, random))
+            self._chains.append(Chain(target.clone(), surrogate, proposal, whitening, random))
 
         left = self.burn_in
         for share, knots, widening in _WINDOWS:

@@ -5,34 +5,37 @@ It only shapes proposals. However poor it is, the chain keeps the exact posterio
 
 from bisect import bisect
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from pyimpl.arrays import Floats
+from pyimpl.gamm.bayes.native.kernels.gaussians import blend, solve_root
 from pyimpl.gamm.bayes.native.target import Target
 
+# Each curvature costs as much as dozens of evaluations, so few of the draws give one.
 _DRAWS_A_CURVATURE = 8
+_CURVATURES_A_KNOT = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Whitening:
-    """Given the variances, the coefficients c are nearly N(mean, (L Lᵀ)⁻¹), with L = `factor`.
+class Whitening(NamedTuple):
+    """Given the variances, z = Lᵀc − `shift` is nearly standard normal, with L = `factor`.
 
-    `log_constant` is the part of the log density of (point, z = Lᵀ(c − mean)) that is free of z.
+    `log_constant` is the part of the log density of (point, z) that is free of z.
     """
 
     point: Floats
-    mean: Floats
+    shift: Floats
     factor: Floats
     prior_precision: Floats
     log_constant: float
 
     def coefficients(self, whitened: Floats) -> Floats:
-        return self.mean + blas.dtrsv(self.factor, whitened, lower=1, trans=1)
+        return blas.dtrsv(self.factor, whitened + self.shift, lower=1, trans=1)
 
     def whitened(self, coefficients: Floats) -> Floats:
-        return (coefficients - self.mean) @ self.factor
+        return coefficients @ self.factor - self.shift
 
     def pull_back(self, gradient: Floats) -> Floats:
         """A gradient in c as a gradient in z."""
@@ -57,7 +60,7 @@ class Surrogate:
     def at(cls, target: Target, point: Floats, coefficients: Floats) -> "Surrogate":
         """The Taylor expansion at one place."""
         place, size, scale = target.frame(point)
-        score = target.log_likelihood(point, coefficients)[1] * (size * scale)
+        score = target.score(target.log_likelihood(point, coefficients)[1]) * (size * scale)
         curvature = target.curvature(point, coefficients) * (size**2 * scale)
         return cls(target, coefficients / size, [place], score[None], curvature[None])
 
@@ -80,7 +83,8 @@ class Surrogate:
             clamped[i, high], extended[i, high] = share, reach
             clamped[i, low], extended[i, low] = 1 - share, 1 - reach
 
-        chosen = np.union1d(np.argsort(places)[::_DRAWS_A_CURVATURE], clamped.argmax(axis=0))
+        step = max(_DRAWS_A_CURVATURE, len(places) // (_CURVATURES_A_KNOT * len(knots)))
+        chosen = np.union1d(np.argsort(places)[::step], clamped.argmax(axis=0))
         curvatures = np.zeros((len(knots), len(centre), len(centre)))
         for i, shares in zip(chosen, clamped[chosen] / clamped[chosen].sum(axis=0), strict=True):
             curvature = target.curvature(points[i], coefficients[i]) * (sizes[i] ** 2 * scales[i])
@@ -98,20 +102,17 @@ class Surrogate:
         if log_prior == -np.inf:
             return None
         place, size, scale = self.target.frame(point)
-        low, high, share, reach = _locate(self.knots, place)
-        centre, scale = size * self.centre, size * scale
+        between = _locate(self.knots, place)
         prior_precision, log_root_determinant = self.target.prior_precision(point)
-        precision = self.curvatures[low] * ((1 - share) / (size * scale))
-        precision += self.curvatures[high] * (share / (size * scale))
-        precision += prior_precision
+        precision, pull = blend(
+            self.curvatures, self.scores, self.centre, prior_precision, *between, size, scale
+        )
         factor, failed = lapack.dpotrf(precision.T, lower=1, overwrite_a=1)
         if failed:
             return None
-        score = self.scores[low] * ((1 - reach) / scale) + self.scores[high] * (reach / scale)
-        step, _ = lapack.dpotrs(factor, score - prior_precision @ centre, lower=1)
-        log_jacobian = -float(np.log(factor.diagonal()).sum())
-        log_constant = log_prior + log_root_determinant + log_jacobian
-        return Whitening(point, centre + step, factor, prior_precision, log_constant)
+        shift, log_determinant = solve_root(factor.T, pull)
+        log_constant = log_prior + log_root_determinant - log_determinant
+        return Whitening(point, shift, factor, prior_precision, log_constant)
 
 
 def _knots(places: Floats, count: int) -> list[float]:

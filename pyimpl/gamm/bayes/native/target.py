@@ -3,6 +3,7 @@
 The coefficients are the layout's columns and the effects of every factor but the first.
 """
 
+import copy
 import math
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ _SMALL_CLUSTER = 4
 
 
 class Target:
-    """Not to be shared between threads."""
+    """Not to be shared between threads; give each a `clone`."""
 
     def __init__(self, model: Model, parameters: Parameters) -> None:
         self.model, self.parameters = model, parameters
@@ -29,6 +30,10 @@ class Target:
         self._likelihood = likelihood_of(model)
         self._per_latent_sd = _per_latent_sd(model)
         size = layout.n_remainder
+        # The products with the columns wait on memory. A 0/1 row says so little of its predictor
+        # that single precision moves the log density by about 1e-5, far under Monte Carlo error.
+        binary = model.family.name == "binomial" and model.weights.max() <= 1
+        self._columns = np.ascontiguousarray(layout.columns.T, np.float32 if binary else float)
 
         per_fixed = np.linalg.inv(layout.fixed_root) / parameters.coefficient_sds[:, None]
         self._fixed_precision = np.zeros((size, size))
@@ -50,13 +55,21 @@ class Target:
         members += [np.arange(size)[smooth.span] for smooth in layout.smooths]
         sizes = [len(places) for places in members]
         self._component = np.repeat(np.arange(len(members)), sizes)
+        self._counts = np.bincount(self._component, minlength=parameters.size).astype(float)
         self._diagonal = (size + 1) * np.concatenate([np.arange(0), *members])
+
+    def clone(self) -> "Target":
+        """The same data, with working space of its own."""
+        clone = copy.copy(self)
+        clone._likelihood = likelihood_of(self.model)
+        return clone
 
     def spread(self, point: Floats) -> tuple[float, float]:
         """The SD of the effect that is integrated out, and the residual variance or 1."""
         sd = 0.0 if self._integrated is None else math.exp(point[self._integrated])
-        residual = len(self.parameters.labels) - 1
-        return sd, math.exp(2 * point[residual]) if self.parameters.has_residual else 1.0
+        if not self.parameters.has_residual:
+            return sd, 1.0
+        return sd, math.exp(2 * point[len(self.parameters.labels) - 1])
 
     def frame(self, point: Floats) -> tuple[float, float, float]:
         """How the likelihood of the coefficients changes with `point`: a place, size and scale.
@@ -71,9 +84,8 @@ class Target:
 
     def prior_precision(self, point: Floats) -> tuple[Floats, float]:
         """The (D, D) prior precision, and half its log determinant, less a constant."""
-        precision, log_sds = self._fixed_precision.copy(), point[self._component]
-        precision.put(self._diagonal, np.exp(-2 * log_sds))
-        half_log_determinant = -log_sds.sum()
+        precision, half_log_determinant = self._fixed_precision.copy(), -self._counts.dot(point)
+        precision.put(self._diagonal, np.exp(-2.0 * point)[self._component])
         for t, places in self._correlated:
             factor = self.parameters.factors(point)[t]
             inverse = np.linalg.inv(factor)
@@ -83,15 +95,23 @@ class Target:
         return precision, half_log_determinant
 
     def predictor(self, coefficients: Floats) -> Floats:
-        eta = self.layout.apply(coefficients)
+        columns = self._columns
+        eta = coefficients[: len(columns)].astype(columns.dtype).dot(columns).astype(float)
         eta += self.layout.offset
+        for factor in self.layout.crossed:
+            eta += factor.spread(factor.columns, factor.of(coefficients))
         return eta
 
     def log_likelihood(self, point: Floats, coefficients: Floats) -> tuple[float, Floats]:
-        """Its value, less a constant, and its gradient in the coefficients."""
-        eta = self.predictor(coefficients)
-        value, score = self._likelihood.value_and_score(eta, *self.spread(point))
-        return value, self.layout.project(score, self.layout.crossed)
+        """Its value, less a constant, and its slope in each row's predictor."""
+        return self._likelihood.value_and_score(self.predictor(coefficients), *self.spread(point))
+
+    def score(self, row_slopes: Floats) -> Floats:
+        """The gradient in the coefficients."""
+        score = self._columns.dot(row_slopes.astype(self._columns.dtype)).astype(float)
+        for factor in self.layout.crossed:
+            score = np.append(score, factor.sums(factor.columns, row_slopes))
+        return score
 
     def curvature(self, point: Floats, coefficients: Floats) -> Floats:
         """Minus the log-likelihood's (D, D) Hessian in the coefficients."""

@@ -1,7 +1,8 @@
 """The cluster integrals of twins: pairs of 0/1 rows under the logit link, with an intercept.
 
 With odds a and b, s events and g = exp(sd v), a pair's likelihood is its events' odds times
-g^s / (1 + (a + b) g + a b g²). That is one division a node, in a loop over pairs that vectorises.
+g^s / (1 + (a + b) g + a b g²). The nodes v and -v share one division, in a loop over pairs that
+vectorises.
 """
 
 import math
@@ -13,67 +14,75 @@ from pyimpl.compiled import kernel
 
 # The sum and product of the odds; the integral; then its moments of g and g² over the quadratic.
 _SUM, _PRODUCT, _TOTAL, _FIRST, _SECOND = range(5)
-_RESCALE = 1e100
+# Beyond this sum of odds, the product of two nodes' quadratics could overflow.
+_LARGEST_SUM = 1e65
 
 
 @kernel
-def _add_node(work: Floats, start: int, stop: int, mass: float, growth: float) -> None:
-    sums, products = work[_SUM, start:stop], work[_PRODUCT, start:stop]
-    total, first, second = (
-        work[_TOTAL, start:stop],
-        work[_FIRST, start:stop],
-        work[_SECOND, start:stop],
-    )
-    for c in range(sums.size):
-        inverse = 1.0 / (1.0 + growth * (sums[c] + growth * products[c]))
-        share = mass * inverse
-        moment = share * (growth * inverse)
-        total[c] += share
-        first[c] += moment
-        second[c] += moment * growth
+def _add_nodes(work: Floats, groups: Ints, mass: float, up: float) -> None:
+    """The two nodes where g is `up` and its inverse, each of prior `mass`."""
+    down = 1.0 / up
+    mass_up = mass_down = mass
+    for events in range(3):
+        span = slice(groups[events], groups[events + 1])
+        sums, products = work[_SUM, span], work[_PRODUCT, span]
+        total, first, second = work[_TOTAL, span], work[_FIRST, span], work[_SECOND, span]
+        for c in range(sums.size):
+            above = 1.0 + up * (sums[c] + up * products[c])
+            below = 1.0 + down * (sums[c] + down * products[c])
+            inverse = 1.0 / (above * below)
+            per_above, per_below = below * inverse, above * inverse
+            high, low = mass_up * per_above, mass_down * per_below
+            total[c] += high + low
+            high, low = high * (up * per_above), low * (down * per_below)
+            first[c] += high + low
+            second[c] += high * up + low * down
+        mass_up, mass_down = mass_up * up, mass_down * down
 
 
 @kernel
 def integrate_pairs(
-    odds: Floats, response: Floats, members: Ints, groups: Ints, lattice: Floats, fade: float
-) -> tuple[float, Floats]:
-    """The sum of the log-integrals, without the events' log odds, and the rows' score.
+    odds: Floats,
+    response: Floats,
+    members: Ints,
+    groups: Ints,
+    lattice: Floats,
+    sd: float,
+    fade: float,
+) -> tuple[Floats, Floats, bool]:
+    """Each pair's integral without its events' odds, the rows' score, and whether both are good.
 
     Args:
         odds: (n + 1,), ending with a zero, which is the absent partner of a row that is alone.
+        response: (n + 1,), likewise.
         members: (2, pairs), the rows of each pair.
         groups: (4,); pairs groups[s] to groups[s + 1] have s events.
-        lattice: The shared nodes, as for `tabulate_shared`.
+        lattice: (2, K), the negative nodes from the outermost in, and their prior masses.
+        sd: Under 20.
         fade: The share of an integral that the outermost nodes may hold. Beyond it the lattice
-            is too short, and the value is NaN.
+            is too short.
     """
-    count, last = members.shape[1], lattice.shape[1] - 1
+    count = members.shape[1]
     work, score, ends = np.zeros((5, count)), np.empty(odds.size), np.empty(count)
+    sums, products = work[_SUM], work[_PRODUCT]
+    total, first, both = work[_TOTAL], work[_FIRST], work[_SECOND]
     for c in range(count):
         a, b = odds[np.uint64(members[0, c])], odds[np.uint64(members[1, c])]
-        work[_SUM, c], work[_PRODUCT, c] = a + b, a * b
-    for step in range(last + 1):
-        k = step - 1 if step else last
-        for events in range(3):
-            mass = lattice[1, k] * lattice[2, k] ** events
-            _add_node(work, groups[events], groups[events + 1], mass, lattice[2, k])
-        if step == 1:
+        sums[c], products[c] = a + b, a * b
+    for k in range(lattice.shape[1]):
+        _add_nodes(work, groups, lattice[1, k], math.exp(-sd * lattice[0, k]))
+        if k == 0:
             for c in range(count):
-                ends[c] = work[_TOTAL, c]
+                ends[c] = total[c]
 
-    value, product = 0.0, 1.0
+    held = 0
     for c in range(count):
-        total = work[_TOTAL, c]
-        if not ends[c] < fade * total:
-            return math.nan, score[:-1]
-        if 1.0 / _RESCALE < product * total < _RESCALE:
-            product *= total
-        else:
-            value += math.log(total)
-            value, product = value + math.log(product), 1.0
-        first, both = work[_FIRST, c] / total, work[_PRODUCT, c] * work[_SECOND, c] / total
-        for row in (np.uint64(members[0, c]), np.uint64(members[1, c])):
-            score[row] = odds[row] * first + both
-    for i in range(response.size):
-        score[i] = response[i] - score[i]
-    return value + math.log(product), score[:-1]
+        held += (ends[c] < fade * total[c]) & (sums[c] < _LARGEST_SUM)
+        inverse = 1.0 / total[c]
+        first[c] *= inverse
+        both[c] *= products[c] * inverse
+    for c in range(count):
+        i, j, slope, shared = np.uint64(members[0, c]), np.uint64(members[1, c]), first[c], both[c]
+        score[i] = response[i] - odds[i] * slope - shared
+        score[j] = response[j] - odds[j] * slope - shared
+    return total, score[:-1], held == count

@@ -1,6 +1,6 @@
 """The twin paper's sensitivity analysis: one model under each of three priors."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,16 +18,19 @@ def prior_sensitivity(
     formula: str,
     data: pd.DataFrame,
     *,
-    priors: Mapping[str, PriorLike] | None = None,
+    priors: Sequence[PriorLike] | Mapping[str, PriorLike] = tuple(NAMED),
     **options: Any,
 ) -> pd.DataFrame:
     """Fit under each of `priors`, by default the paper's three, and `compare_priors`.
 
+    The keys of a mapping label its priors.
     `options` are those of `fit_gamm`, but for `method` and `prior`.
     """
     if taken := sorted({"method", "prior"} & options.keys()):
         raise InputError(f"prior_sensitivity sets {taken[0]}= itself; leave it out.")
-    chosen = priors or {name: name for name in NAMED}
+    if not isinstance(priors, Mapping | list | tuple) or len(priors) < 2:
+        raise InputError(f"priors cannot be {priors!r}; give a list of two or more.")
+    chosen = priors if isinstance(priors, Mapping) else {str(prior): prior for prior in priors}
     return compare_priors(
         {
             name: fit_gamm(formula, data, method="bayes", prior=prior, **options)

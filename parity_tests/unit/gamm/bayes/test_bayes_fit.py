@@ -117,6 +117,16 @@ def test_the_sensitivity_table_shows_what_the_prior_moves(twins, fit):
     assert table.loc[("sd(s(x1))", "inverse-gamma"), "shift"] < -0.1
 
 
+@unconverged
+def test_the_sensitivity_table_takes_a_list_of_priors(twins):
+    options = {"family": "binomial", **SHORT}
+    priors = ["uniform", pyimpl.HalfCauchy(2)]
+    table = pyimpl.prior_sensitivity(FORMULA, twins, priors=priors, **options)
+    assert table.loc["d"].index.tolist() == ["uniform", "half-Cauchy(2) on the SD"]
+    with pytest.raises(pyimpl.InputError, match="cannot be 'uniform'"):
+        pyimpl.prior_sensitivity(FORMULA, twins, priors="uniform", **options)
+
+
 @pytest.mark.filterwarnings("ignore::pyimpl.FitWarning")
 def test_separation_and_a_binding_bound_are_named(twins):
     data = twins.assign(rare=(twins["y"] == 0) & (twins["x1"] < 0.1))

@@ -41,19 +41,18 @@ def pack(kind: str, content: Mapping[str, Any]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
 
-        def add(name: str, data: bytes) -> None:
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-
         def set_aside(array: np.ndarray | np.generic) -> Any:
             if isinstance(array, np.generic):
                 return array.item()
-            name, member = f"{len(archive.namelist())}.npy", io.BytesIO()
-            np.save(member, array, allow_pickle=False)
-            add(name, member.getvalue())
+            name = f"{len(archive.namelist())}.npy"
+            # Compressing estimates is slow, and saves almost nothing.
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
             return {_ARRAY: name}
 
         document = {"format": FORMAT, "version": VERSION, "kind": kind, "content": content}
-        add(_DOCUMENT, json.dumps(document, default=set_aside).encode())
+        text = json.dumps(document, default=set_aside)
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), text, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 
 

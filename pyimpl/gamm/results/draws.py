@@ -14,6 +14,8 @@ from pyimpl.gamm.results import clusters
 from pyimpl.gamm.results.spreads import Sample
 from pyimpl.gamm.results.uncertainty import Kind
 
+_VALUES_AT_ONCE = 1_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class EffectDraws:
@@ -47,6 +49,10 @@ class Draws:
         return self.draw_effects()
 
     @property
+    def rows_at_once(self) -> int:
+        return max(1, _VALUES_AT_ONCE // len(self.coefficients))
+
+    @property
     def variance_draws(self) -> Floats:
         """(S, variances), in the order of `variances`."""
         terms = [np.diagonal(draws, axis1=1, axis2=2) for draws in self.term_covariances]
@@ -59,7 +65,7 @@ class Draws:
 
     def combinations(self, rows: Floats, conditional: bool | None) -> Sample:
         _refuse(conditional)
-        return Sample(self.coefficients @ rows.T)
+        return Sample(_combined(self.coefficients, rows))
 
     def errors(self, rows: Floats, conditional: bool | None) -> Floats:
         sample = self.combinations(rows, conditional)
@@ -68,18 +74,19 @@ class Draws:
     def predictor(
         self, matrices: Matrices, family: Family, kind: Kind, conditional: bool | None
     ) -> Sample:
-        eta = self.combinations(matrices.columns, conditional).draws + matrices.offset
+        _refuse(conditional)
+        kept = self.effect_draws.kept if kind == "cluster" else slice(None)
+        eta = _combined(self.coefficients[kept], matrices.columns) + matrices.offset
         if kind == "population":
             sd = np.sqrt(clusters.effect_variance(matrices, self.term_covariances))
             return Sample(clusters.averaged_predictor(family, eta, sd))
         if kind == "cluster":
-            kept = self.effect_draws.kept
             covariances = [draws[kept] for draws in self.term_covariances]
             sd = np.sqrt(clusters.effect_variance(matrices, covariances, unseen_only=True))
             # One new cluster a draw, shared by the rows, so that no row depends on its neighbours.
-            new = np.random.default_rng(0).standard_normal((len(kept), 1))
+            new = np.random.default_rng(0).standard_normal((len(eta), 1))
             own = clusters.own_effects(matrices, self.effect_draws.effects)
-            return Sample(eta[kept] + own + sd * new)
+            return Sample(eta + own + sd * new)
         return Sample(eta)
 
     def variances(self) -> Floats:
@@ -96,6 +103,11 @@ class Draws:
 
     def effect_errors(self) -> tuple[Floats, ...]:
         return tuple(Sample(draws).se for draws in self.effect_draws.effects)
+
+
+def _combined(coefficients: Floats, rows: Floats) -> Floats:
+    """(draws, m), with each combination's draws together in memory, ready to be sorted."""
+    return (rows @ coefficients.T).T
 
 
 def _refuse(conditional: bool | None) -> None:

@@ -84,7 +84,7 @@ class GammFit:
 
     @property
     def bse(self) -> pd.Series:
-        return self.coef_table()["se"]
+        return pd.Series(self._parametric().se, self._names, name="se")
 
     @property
     def tvalues(self) -> pd.Series:

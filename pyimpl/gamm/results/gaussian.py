@@ -17,6 +17,7 @@ from pyimpl.gamm.results.uncertainty import Kind
 # Leaves about 0.3% of Monte Carlo error in the width of a 95% simultaneous band.
 _SIMULATIONS = 40_000
 _DIFFERENCE_STEP = 1e-4
+_ROWS_AT_ONCE = 4_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,10 @@ class Gaussian:
     @cached_property
     def effect_uncertainty(self) -> EffectUncertainty:
         return self.inference.effect_uncertainty()
+
+    @property
+    def rows_at_once(self) -> int:
+        return _ROWS_AT_ONCE
 
     @property
     def smooth_sds(self) -> Floats:

@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 
 Scale = Literal["response", "link"]
 
-# Bounds the draws-by-rows arrays of a posterior.
-_ROWS_AT_ONCE = 2000
-
 
 def predictions(
     fit: "GammFit",
@@ -48,7 +45,7 @@ def predictions(
             _warn_of_unseen(fit.blueprint, matrices)
     spreads = (
         fit.uncertainty.predictor(batch, fit.family, kind, conditional)
-        for batch in _batches(matrices)
+        for batch in _batches(matrices, fit.uncertainty.rows_at_once)
     )
     return index, (spreads if scale == "link" else (s.as_means(fit.family) for s in spreads))
 
@@ -58,9 +55,9 @@ def check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
         raise InputError(f"{option}={value!r} is unknown; use {' or '.join(map(repr, choices))}.")
 
 
-def _batches(matrices: Matrices) -> Iterator[Matrices]:
-    for start in range(0, max(len(matrices.offset), 1), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
+def _batches(matrices: Matrices, size: int) -> Iterator[Matrices]:
+    for start in range(0, max(len(matrices.offset), 1), size):
+        rows = slice(start, start + size)
         random = tuple(RandomColumns(r.codes[rows], r.columns[rows]) for r in matrices.random)
         yield Matrices(matrices.columns[rows], matrices.offset[rows], random)
 

@@ -1,5 +1,6 @@
 """Several estimates with their uncertainty: normal about an optimum, or sampled."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -59,7 +60,7 @@ class Normal:
         return self.family.mean_slope(self.centre) * self._sd
 
     def interval(self, alpha: float) -> tuple[Floats, Floats]:
-        reach = -_quantile(self.df, alpha / 2) * self._sd
+        reach = -_t_quantile(self.df, alpha / 2) * self._sd
         with np.errstate(over="ignore"):
             return self.family.mean(self.centre - reach), self.family.mean(self.centre + reach)
 
@@ -77,17 +78,26 @@ class Sample:
     draws: Floats
     family: Family = _IDENTITY
 
+    @cached_property
+    def _sorted(self) -> Floats:
+        """One vectorised sort is several times as fast as `np.quantile`'s partitions."""
+        return np.sort(self.draws, axis=0)
+
+    def _quantile(self, level: float) -> Floats:
+        place = level * (len(self.draws) - 1)
+        below, above = self._sorted[math.floor(place)], self._sorted[math.ceil(place)]
+        return self.family.mean(below + place % 1 * (above - below))
+
     @property
     def estimate(self) -> Floats:
-        return self.family.mean(np.median(self.draws, axis=0))
+        return self._quantile(0.5)
 
     @property
     def se(self) -> Floats:
         return self.family.mean(self.draws).std(axis=0, ddof=1)
 
     def interval(self, alpha: float) -> tuple[Floats, Floats]:
-        lower, upper = self.family.mean(np.quantile(self.draws, [alpha / 2, 1 - alpha / 2], axis=0))
-        return lower, upper
+        return self._quantile(alpha / 2), self._quantile(1 - alpha / 2)
 
     def p_values(self) -> Floats:
         # Counting one draw more on each side keeps a finite sample from claiming zero.
@@ -117,5 +127,5 @@ def standardised(values: Floats, sd: Floats) -> Floats:
     return values / np.where(sd == 0, np.inf, sd)
 
 
-def _quantile(df: float, probability: float) -> float:
+def _t_quantile(df: float, probability: float) -> float:
     return float(special.ndtri(probability) if np.isinf(df) else special.stdtrit(df, probability))

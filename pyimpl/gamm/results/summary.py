@@ -68,8 +68,8 @@ def describe(fit: "GammFit") -> dict[str, str]:
 
 def as_text(table: pd.DataFrame) -> str:
     cells = table.map(number)
-    for column in table.columns.intersection(["p_value", "tail"]):
-        cells[column] = table[column].map(p_value)
+    if "p_value" in table:
+        cells["p_value"] = table["p_value"].map(p_value)
     return "\n".join(line.rstrip() for line in cells.to_string(col_space=9).splitlines())
 
 
@@ -91,8 +91,11 @@ def _tables(fit: "GammFit") -> dict[str, pd.DataFrame]:
         basis, limits = "posterior medians and SDs, 95% credible limits", "95% credible limits"
         coefficients = coefficients.drop(columns=["statistic", "p_value"])
     else:
-        held = "allowing for the variances' error" if fit.method == "quadrature" else None
-        basis = f"95% limits; standard errors {held or 'given the variances'}"
+        basis = "95% limits; standard errors " + (
+            "allowing for the variances' error"
+            if fit.method == "quadrature"
+            else "given the variances"
+        )
         limits = "95% profile limits" + (" of the working model" if fit.method == "pql" else "")
         known_scale = np.isinf(fit.df_resid)
         coefficients = coefficients.rename(columns={"statistic": "z" if known_scale else "t"})

@@ -17,6 +17,10 @@ class Uncertainty(Protocol):
     or to allow for their error (False); None is the estimator's own convention.
     """
 
+    @property
+    def rows_at_once(self) -> int:
+        """How many rows `predictor` may be given, so that its arrays stay small."""
+
     def covariance(self, conditional: bool | None) -> Floats:
         """Of the coefficients, (d, d)."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from . import managed
 from .errors import RError
+from .launch import RPY2
 from .session import Session
 from .stack import Stack
 
@@ -40,7 +41,7 @@ def _remedy(stack: Stack, missing: list[str]) -> str:
     if not missing:
         return (
             "--r system needs R on the PATH, and an rpy2 that was built for that R: "
-            "pip install --no-cache-dir 'rparity[system-r]'"
+            f"pip install --no-cache-dir --force-reinstall {RPY2}"
         )
     names = ", ".join(f'"{name}"' for name in missing)
     jags = " (rjags needs the program JAGS first)" if "rjags" in missing else ""

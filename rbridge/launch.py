@@ -11,6 +11,7 @@ from . import managed
 from .errors import RError
 from .stack import Stack
 
+RPY2 = "'rpy2>=3.5.11,<3.6'"
 _WORKER = str(Path(__file__).with_name("worker.py"))
 
 
@@ -43,5 +44,5 @@ def _system(variables: dict[str, str]) -> Launch:
     if program is None:
         raise RError("There is no R on the PATH; install one, or use --r managed.")
     if find_spec("rpy2") is None:
-        raise RError("The system's R needs rpy2; run: pip install 'rparity[system-r]'")
+        raise RError(f"The system's R needs the extra rparity[system-r]; run: pip install {RPY2}")
     return Launch([program, "CMD", sys.executable, "-P", _WORKER, "--no-init-file"], variables)

@@ -17,6 +17,7 @@ from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import ThreadpoolController
 
 from pyimpl.errors import InputError
+from pyimpl.extras import require
 from pyimpl.studies.checkpoint import encode, open_checkpoint
 
 Task = Callable[[], Any]
@@ -55,7 +56,7 @@ class Runner:
         and come back as JSON data whether they were computed now or earlier.
         """
         path = None if self.checkpoint is None else Path(self.checkpoint)
-        identity = {"study": study, "rparity": version("rparity"), **settings}
+        identity = {"study": study, "rparity": _release(), **settings}
         with open_checkpoint(path, identity) as checkpoint:
             saved = checkpoint.names()
             pending = {name: task for name, task in tasks.items() if name not in saved}
@@ -74,11 +75,18 @@ class Runner:
         # With one job the tasks run here, and the caller's thread limits must come back.
         with _thread_pools().limit(limits=1), backend:
             parallel = Parallel(return_as="generator_unordered", batch_size=1)
-            yield from parallel(delayed(_perform)(name, task) for name, task in tasks.items())
+            yield from parallel(delayed(_perform)(*named, _release()) for named in tasks.items())
 
 
-def _perform(name: str, task: Task) -> tuple[str, str]:
+@functools.cache
+def _release() -> str:
+    return version("rparity")
+
+
+def _perform(name: str, task: Task, release: str) -> tuple[str, str]:
     """One thread a task: more would oversubscribe the cores, and change the order of sums."""
+    if _release() != release:
+        raise InputError(f"A worker has rparity {_release()}; install {release} there, as here.")
     _thread_pools().limit(limits=1)
     return name, encode(task())
 
@@ -111,14 +119,9 @@ def _exit_with(parent: int) -> None:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
+    distributed = require("distributed", "dask", f"The cluster at {address!r}")
     try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            f"The cluster at {address!r} needs Dask: pip install 'rparity[dask]'."
-        ) from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS)
+        client = distributed.Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address!r} ({error}); give the address that "

@@ -9,6 +9,7 @@ import typer
 
 from pyimpl.errors import InputError
 from rbridge.errors import RError
+from rparity.keywords import as_options
 from rparity.status import Status
 
 from .audit import audit
@@ -63,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except SystemExit as ending:
         return int(ending.code or 0)
     except InputError as error:
-        return _fail(str(error), Status.BAD_INPUT)
+        return _fail(as_options(str(error)), Status.BAD_INPUT)
     except OSError as error:
         cause = (
             f"Cannot use '{error.filename}': {error.strerror}." if error.filename else str(error)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from rparity.tables import Rows
+    from rparity.tables import ReadOptions, Rows
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,8 @@ class Source:
         labels: Collection[str] = (),
     ) -> "Rows":
         """The filtered rows of the columns that `formula`, `columns` and `labels` name."""
-        from rparity.tables import ReadOptions, load_rows
+        from rparity.tables import load_rows
 
-        options = ReadOptions(
-            self.missing or (),
-            self.sheet,
-            self.separator,
-            self.decimal,
-            self.encoding,
-            self.header_row,
-        )
         return load_rows(
             self.path,
             formula=formula,
@@ -63,7 +55,24 @@ class Source:
             labels=labels,
             where=self.where or (),
             references=self.reference or (),
-            options=options,
+            options=self._options(),
+        )
+
+    def names(self, expected: Collection[str]) -> list[str]:
+        from rparity.tables.reading import column_names
+
+        return column_names(self.path, expected, self._options())
+
+    def _options(self) -> "ReadOptions":
+        from rparity.tables import ReadOptions
+
+        return ReadOptions(
+            missing=self.missing or (),
+            sheet=self.sheet,
+            separator=self.separator,
+            decimal=self.decimal,
+            encoding=self.encoding,
+            header_row=self.header_row,
         )
 
 

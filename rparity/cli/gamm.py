@@ -54,6 +54,8 @@ def gamm(
     sampler: Annotated[str | None, Option(metavar="NAME", help="native or pymc.")] = None,
     chains: Annotated[int | None, Option(min=1, help="The sampler's chains.")] = None,
     iterations: Annotated[int | None, Option(min=1, help="Each chain's length.")] = None,
+    burn_in: Annotated[int | None, Option(min=0, help="Iterations to discard.")] = None,
+    thin: Annotated[int | None, Option(min=1, metavar="N", help="Keep every Nth draw.")] = None,
     seed: Annotated[int | None, Option(min=0, help="The sampler's seed.")] = None,
     against_r: AgainstR = False,
     r: RStack = Stack.MANAGED,
@@ -87,12 +89,13 @@ def gamm(
     formula = spellings.with_random(formula, random)
     given_knots = spellings.read_knots(knots or ())
     model = {"formula": formula, "family": family, "weights": weights, "knots": given_knots}
-    sampling = {"sampler": sampler, "chains": chains, "iterations": iterations, "seed": seed}
+    sampling = {"sampler": sampler, "seed": seed}
+    lengths = {"chains": chains, "iterations": iterations, "burn_in": burn_in, "thin": thin}
     estimators = runs.plan_estimators(
         [each.value for each in method or [Method.AUTO]],
         prior or (),
         Family.parse(family),
-        {"reml": reml, "dispersion": dispersion, **sampling},
+        {"reml": reml, "dispersion": dispersion, **sampling, **lengths},
     )
     rows = source.load(
         formula=formula,
@@ -108,7 +111,7 @@ def gamm(
     audit = analysis.audit
     notes = [
         *rows.describe(),
-        *(f"{count:,} dropped: {reason}." for reason, count in unplaced.items()),
+        *(f"Dropped {count:,}: {reason}." for reason, count in unplaced.items()),
         *shifted_references(strata),
     ]
 

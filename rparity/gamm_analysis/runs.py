@@ -12,8 +12,9 @@ from pyimpl.errors import FitWarning, InputError
 from pyimpl.gamm.families import Family
 from pyimpl.gamm.results import GammFit
 from rparity.cases import Case
+from rparity.keywords import as_options
 
-_SAMPLING = ("prior", "sampler", "seed", "chains", "iterations")
+_SAMPLING = ("prior", "sampler", "seed", "chains", "iterations", "burn_in", "thin")
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,10 @@ def _run(table: pd.DataFrame, model: Mapping[str, Any], estimator: Mapping[str, 
             warnings.simplefilter("ignore", FitWarning)  # The output shows each diagnosis.
             fit = pyimpl.fit_gamm(data=table, **model, **estimator)
     except InputError as error:
-        return Run(estimator["method"], estimator, error)
+        return Run(estimator["method"], estimator, InputError(as_options(str(error))))
+    diagnoses = tuple(replace(each, remedy=as_options(each.remedy)) for each in fit.diagnoses)
     label = f"{fit.method} {estimator['prior']}" if "prior" in estimator else fit.method
-    return Run(label, estimator, fit)
+    return Run(label, estimator, replace(fit, diagnoses=diagnoses))
 
 
 def _case(stratum: Stratum, run: Run, fit: GammFit) -> Case:

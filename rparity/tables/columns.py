@@ -11,10 +11,9 @@ from pyimpl.errors import DataError
 from pyimpl.formula.factors import level_label, similar_labels
 
 from .grid import RawTable, clean
-from .numbers import evident_mark, is_ambiguous, looks_numeric, parse_number, parse_numbers
+from .numbers import MISSING, evident_mark, is_ambiguous, looks_numeric, parse_number, parse_numbers
 from .options import ReadOptions
 
-MISSING = frozenset({"", "NA", "NaN", "nan", "."})
 NUMERIC_SHARE = 0.95
 # More distinct numbers than this, and than there are words, are measurements rather than codes.
 MAX_CODES = 20
@@ -40,10 +39,10 @@ class Converter:
     options: ReadOptions
     notes: list[str] = field(default_factory=list)
 
-    def convert(self, name: str, role: Role) -> pd.Series:
-        if self.raw.names.count(name) > 1:
+    def convert(self, cells: pd.Series, role: Role) -> pd.Series:
+        name = str(cells.name)
+        if self.raw.header.count(name) > 1:
             raise DataError(f"Several columns are named {name!r}; rename all but one.")
-        cells = self.raw.cells[name]
         codes = self.options.missing_codes(name, self.raw.names)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             return self._categories(cells, codes)
@@ -112,8 +111,8 @@ class Converter:
                 f"{words.locate(rounded)}, an identifier that a spreadsheet has rounded; "
                 "export the column again as text."
             )
-        mark = self.options.decimal or evident_mark(words.texts) or evident_mark(self.raw.sample)
-        usual = "," if self.raw.separator == ";" else "."
+        mark = self.options.decimal or evident_mark(words.texts) or self.raw.mark
+        usual = self.raw.usual_mark
         values = parse_numbers(words.texts, mark or usual)
         if None in values:
             if not role.label:

@@ -1,32 +1,26 @@
 """Which library reads which kind of file."""
 
-import importlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 
 import pandas as pd
 
 from pyimpl.errors import DataError, InputError
-from pyimpl.formula.calls import listing
-from pyimpl.formula.factors import level_label
+from pyimpl.extras import require
 
-from .delimited import read_delimited
-from .grid import RawTable, Row, Wanted, clean, count_wanted, read_grid, take_sample
-from .numbers import is_ambiguous
+from .delimited import DECOMPRESSORS, open_delimited
+from .grid import RawTable, clean
 from .options import ReadOptions
+from .workbooks import open_workbook
 
 
-def read_raw(path: Path, wanted: Wanted, options: ReadOptions) -> RawTable:
-    """The cells of the file at `path`, whose suffix gives its format."""
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Begin any error with the file's name."""
     try:
-        if path.is_file() and not path.stat().st_size:
-            raise DataError("is empty; give a table with a header row and data.")
-        path.stat()  # so that every format reports a missing file alike
-        raw = _read(path, wanted, options)
-        if not len(raw.cells.index):
-            raise DataError("has a header but no data; add rows.")
+        yield
     except InputError as error:
         raise DataError(f"'{path}' {error}") from None
     except MemoryError:
@@ -34,85 +28,35 @@ def read_raw(path: Path, wanted: Wanted, options: ReadOptions) -> RawTable:
     except Exception as error:  # each library has exceptions of its own for a damaged file
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
         raise DataError(f"'{path}' cannot be read ({cause}); check its name and format.") from error
-    return raw
 
 
-def _read(path: Path, wanted: Wanted, options: ReadOptions) -> RawTable:
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    if suffixes and suffixes[-1] in (".gz", ".bz2", ".xz", ".zip"):
-        suffixes.pop()
-    match suffixes[-1] if suffixes else "":
+def open_table(path: Path, wanted: Collection[str], options: ReadOptions) -> RawTable:
+    """The file at `path`, whose suffix gives its format. `wanted` names help to find its header."""
+    if not path.stat().st_size and path.is_file():
+        raise DataError("is empty; give a table with a header row and data.")
+    unpacked = Path(path.stem) if path.suffix.lower() in DECOMPRESSORS else path
+    match unpacked.suffix.lower():
         case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
-            return _read_workbook(path, wanted, options)
+            return open_workbook(path, wanted, options)
         case ".dta":
             frame = _read_stata(path, options)
         case ".parquet" | ".pq":
-            frame = (
-                _extra("pyarrow.parquet", "parquet")
-                .read_table(path)
-                .to_pandas(integer_object_nulls=True)
-            )
+            parquet = require("pyarrow.parquet", "parquet", "is a Parquet file, which")
+            frame = parquet.read_table(path).to_pandas(integer_object_nulls=True)
             frame = frame.reset_index(drop=frame.index.names == [None])
-        case ".sas7bdat":
-            frame, _ = _extra("pyreadstat", "sas").read_sas7bdat(
-                str(path), encoding=options.encoding
-            )
-        case ".xpt":
-            frame, _ = _extra("pyreadstat", "sas").read_xport(str(path), encoding=options.encoding)
+        case ".sas7bdat" | ".xpt" as suffix:
+            sas = require("pyreadstat", "sas", "is a SAS file, which")
+            read = sas.read_xport if suffix == ".xpt" else sas.read_sas7bdat
+            frame, _ = read(str(path), encoding=options.encoding)
         case ".rds":
             frame = _read_rds(path)
         case ".rdata" | ".rda" | ".sav" | ".json" | ".feather" as suffix:
             raise DataError(f"is a {suffix} file, which is not supported; save it as CSV or .rds.")
         case _:
-            return read_delimited(path, wanted, options)
-    names = tuple(clean(str(name)) for name in frame.columns)
-    frame = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return RawTable(
-        frame if wanted.everything else frame.loc[:, frame.columns.isin(wanted.names)], names
-    )
-
-
-def _extra(module: str, extra: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise DataError(
-            f"needs a reader that is not installed; run: pip install 'rparity[{extra}]'"
-        ) from None
-
-
-def _read_workbook(path: Path, wanted: Wanted, options: ReadOptions) -> RawTable:
-    _extra("python_calamine", "excel")
-    with pd.ExcelFile(path, engine="calamine") as book:
-        if options.sheet is not None and options.sheet not in book.sheet_names:
-            raise DataError(f"has no sheet {options.sheet!r}; use {listing(book.sheet_names)}.")
-        names = [options.sheet] if options.sheet else book.sheet_names
-        sheets = pd.read_excel(book, names, header=None, dtype=object, na_filter=False)
-
-    def rows(name: str) -> Iterator[Row]:
-        mark = options.decimal or "."
-        return ([_as_text(cell, mark) for cell in row] for row in sheets[name].to_numpy())
-
-    fits = {
-        name: max(
-            (count_wanted(row, wanted) for row in take_sample(rows(name), options.header_row)),
-            default=-1,
-        )
-        for name in names
-    }
-    best = [name for name in names if fits[name] == max(fits.values())]
-    if len(best) > 1 and fits[best[0]] >= 0:
-        raise DataError(f"has tables in the sheets {listing(best)}; choose one with --sheet.")
-    return read_grid(rows(best[0]), wanted, options.header_row)
-
-
-def _as_text(cell: object, mark: str) -> str:
-    """A cell as a text file would hold it, since a sheet may mix numbers with numbers as text."""
-    if isinstance(cell, bool) or not isinstance(cell, int | float):
-        return level_label(cell)
-    # A spreadsheet keeps 15 digits, and the exponent shows that any more are lost.
-    text = (f"{cell:.15E}" if abs(cell) >= 1e15 else str(cell)).replace(".", mark)
-    return text + "0" if is_ambiguous(text) else text
+            return open_delimited(path, wanted, options)
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    header = [clean(str(name)) for name in frame.columns]
+    return RawTable(header, lambda places, _verbatim: frame.iloc[:, places])
 
 
 def _read_stata(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -134,7 +78,7 @@ def _read_stata(path: Path, options: ReadOptions) -> pd.DataFrame:
 
 
 def _read_rds(path: Path) -> pd.DataFrame:
-    rdata = _extra("rdata", "rds")
+    rdata = require("rdata", "rds", "is an R file, which")
     with warnings.catch_warnings(action="ignore"):  # it warns of each R class that it has not met
         frame = rdata.read_rds(path)
     if not isinstance(frame, pd.DataFrame):

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+MISSING = frozenset({"", "NA", "NaN", "nan", "."})
 OTHER_MARK = {".": ",", ",": "."}
 _GROUP_SPACES = " \u00a0\u202f\u2009'’"
 
@@ -42,7 +43,7 @@ def parse_numbers(texts: Sequence[str], mark: str) -> Sequence[int | float | Non
 
 
 def looks_numeric(text: str) -> bool:
-    return any(_pattern(mark).fullmatch(text) for mark in OTHER_MARK)
+    return bool(_pattern(".").fullmatch(text) or _pattern(",").fullmatch(text))
 
 
 def evident_mark(texts: Iterable[str]) -> str | None:

@@ -15,8 +15,7 @@ from pyimpl.formula.syntax import parse, pointing_into
 
 from .columns import Converter, Role
 from .filters import filter_rows
-from .formats import read_raw
-from .grid import Wanted
+from .formats import blaming, open_table
 from .options import ReadOptions, split_assignment
 
 DEFAULTS = ReadOptions()
@@ -65,7 +64,8 @@ def load_rows(
     """
     mentioned = [*_names_in(formula), *(columns or ()), *labels]
     mentioned += [name for text in where for name in _names_in(text)]
-    raw = read_raw(Path(path), Wanted(mentioned, columns is None or "." in mentioned), options)
+    with blaming(Path(path)):
+        raw = open_table(Path(path), mentioned, options)
 
     used = [*(raw.names if columns is None else columns), *labels]
     for name in used:
@@ -82,18 +82,28 @@ def load_rows(
         labels = [*labels, *parsed.label_columns]
         identifiers.update(labels, columns_in(*parsed.groupings))
 
-    converter = Converter(raw, options)
     # A column that the formula names only to remove it must be there, but may hold anything.
-    data = raw.cells.loc[:, ~raw.cells.columns.duplicated()].copy(deep=False)
+    loaded = raw.names if columns is None or "." in mentioned else mentioned
+    with blaming(Path(path)):
+        data = raw.cells(loaded, verbatim=identifiers)
+    n_read, converter = len(data.index), Converter(raw, options)
     for name in dict.fromkeys(used):
-        data[name] = converter.convert(name, Role(name in labels, name in identifiers))
+        data[name] = converter.convert(data[name], Role(name in labels, name in identifiers))
     data, dropped = filter_rows(data, where)
     for entry in references:
         name, level = split_assignment(entry, raw.names)
         if name not in used:
             raise DataError(f"--reference names {name!r}, which the analysis does not use.")
         data = data.assign(**{name: _with_reference(data[name], level)})
-    return Rows(data, len(raw.cells.index), dropped, tuple(converter.notes))
+    return Rows(data, n_read, dropped, tuple(converter.notes))
+
+
+def column_names(
+    path: str | os.PathLike[str], expected: Collection[str], options: ReadOptions = DEFAULTS
+) -> list[str]:
+    """The names in a file's header, which those that are `expected` help to find."""
+    with blaming(Path(path)):
+        return open_table(Path(path), expected, options).names
 
 
 def _names_in(text: str | None) -> tuple[str, ...]:

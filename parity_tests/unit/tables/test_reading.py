@@ -1,5 +1,7 @@
 import re
 import sys
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ import rdata
 from pyimpl.errors import InputError
 from rparity.tables import ReadOptions, load_rows, read_table
 
+SAMPLES = Path(__file__).with_name("samples")
 CLEAN = "pair,sex,poids né,age\n1,male,3260,27.5\n1,female,,0.1\n2,male,980,1234.25\n"
 VALUES = {
     "pair": [1, 1, 2],
@@ -81,6 +84,40 @@ def test_every_format_gives_the_same_values_and_says_when_it_is_damaged(tmp_path
     path.write_bytes(path.read_bytes()[:40])
     with pytest.raises(InputError, match="cannot be read"):
         read_table(path)
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("births.*")), ids=lambda path: path.suffix)
+def test_files_that_other_programs_wrote(path):
+    """By xlwt, pyxlsbwriter, odfpy, PyArrow, ReadStat, and R's saveRDS on a tibble."""
+    assert values(read_table(path)) == values(PLAIN)
+
+
+def test_a_zip_must_hold_one_table(tmp_path):
+    with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
+        archive.writestr("data.csv", CLEAN)
+        archive.writestr("__MACOSX/._data.csv", "")
+    assert values(read_table(tmp_path / "data.zip")) == VALUES
+    with zipfile.ZipFile(tmp_path / "data.zip", "a") as archive:
+        archive.writestr("other.csv", CLEAN)
+    with pytest.raises(InputError, match="holds 2 files"):
+        read_table(tmp_path / "data.zip")
+
+
+def test_a_quoted_cell_may_hold_separators_and_line_ends(save):
+    table = read_table(save('a,note,b\n1,"x,\r\n\r\ny",2\n"","",""\n3,z,4\n'))
+    assert values(table) == {"a": [1, 3], "note": ["x,\n\ny", "z"], "b": [2, 4]}
+    assert table.index.tolist() == [2, 4]
+
+
+def test_a_trailing_separator_in_some_rows_shifts_nothing(save):
+    for text in ("a,b\n1,2,,\n3,4\n", "a,b\n1,2\n3,4,,\n"):
+        assert values(read_table(save(text))) == {"a": [1, 3], "b": [2, 4]}
+        assert values(read_table(save(text), columns=["b"])) == {"b": [2, 4]}
+
+
+def test_long_integers_and_truths_survive_a_missing_value(save):
+    table = read_table(save("a,b,c\n9007199254740993,TRUE,1\n,,1\n2,false,1\n"), columns=["a", "b"])
+    assert values(table) == {"a": [9007199254740993, None, 2], "b": [True, None, False]}
 
 
 def test_a_single_column_keeps_its_decimal_commas(save):
@@ -220,5 +257,5 @@ def test_statas_labels_make_a_factor_only_where_every_value_has_one(tmp_path):
 def test_a_missing_extra_is_named_with_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
     (tmp_path / "data.rds").write_bytes(b"x")
-    with pytest.raises(InputError, match=re.escape("pip install 'rparity[rds]'")):
+    with pytest.raises(InputError, match=re.escape("rparity[rds]; run: pip install rdata")):
         read_table(tmp_path / "data.rds")

@@ -9,6 +9,7 @@ import numpy as np
 
 from pyimpl.arrays import Floats
 from pyimpl.errors import InputError
+from pyimpl.extras import require
 from pyimpl.formula import Blueprint, Smooth
 from pyimpl.gamm.results import clusters, labels
 from pyimpl.gamm.results.draws import Draws
@@ -55,10 +56,7 @@ class Posterior:
 
     def to_arviz(self) -> "xarray.Dataset":
         """The parameters and curves over `chain` and `draw`, as ArviZ's functions take them."""
-        try:
-            import xarray
-        except ImportError:
-            raise InputError("This needs xarray; run: pip install 'rparity[arviz]'") from None
+        xarray = require("xarray", "arviz", "to_arviz()")
         sample = ("chain", "draw")
         dataset = xarray.Dataset({name: (sample, x) for name, x in self.parameters.items()})
         for smooth in self.blueprint.smooths:

@@ -1,6 +1,5 @@
 """PyMC's No-U-Turn sampler on the model of `pymc_graph`."""
 
-import importlib.util
 import sys
 import warnings
 from functools import partial
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pyimpl.arrays import Floats
-from pyimpl.errors import Diagnosis, InputError
+from pyimpl.errors import Diagnosis
+from pyimpl.extras import require
 from pyimpl.gamm.bayes.parameters import Parameters
 from pyimpl.gamm.bayes.sampling import Sampling, as_draws, kept_for_effects
 from pyimpl.gamm.model import Model
@@ -19,17 +19,14 @@ if TYPE_CHECKING:
     import pymc
 
 _BURN_IN = 1000
-_TARGET_ACCEPTANCE = 0.95
+_TARGET_ACCEPTANCE = 0.9
 _TOLERABLE_DIVERGENCES = 0.005
 
 
 def build_graph(model: Model, parameters: Parameters) -> "pymc.Model":
-    if importlib.util.find_spec("pymc") is None:
-        raise InputError(
-            "This model needs PyMC, which is not installed; run: pip install 'rparity[pymc]'"
-        )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=FutureWarning, module="arviz")
+        require("pymc", "pymc", "This model")
         from pyimpl.gamm.bayes import pymc_graph
 
     return pymc_graph.build(model, parameters)

@@ -101,14 +101,8 @@ def _column_map(entries: Sequence[str]) -> dict[str, str]:
 def _read_table(source: Source, columns: Mapping[str, str]) -> "Rows":
     """The names first, so that a column that the study does not use may hold anything."""
     from pyimpl.studies.twins.columns import ROLES, ColumnMap
-    from rparity.tables import ReadOptions
-    from rparity.tables.formats import read_raw
-    from rparity.tables.grid import Wanted
 
-    layout = ("sheet", "separator", "decimal", "encoding", "header_row")
-    options = ReadOptions(**{name: getattr(source, name) for name in layout})
-    names = read_raw(source.path, Wanted([*ROLES, *columns.values()], False), options).names
-    column_map = ColumnMap.of(columns, names)
+    column_map = ColumnMap.of(columns, source.names([*ROLES, *columns.values()]))
     return source.load(columns=column_map.columns, labels=[column_map.pair_column])
 
 

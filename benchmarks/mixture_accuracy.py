@@ -1,6 +1,6 @@
 """Measure the mixture search, the choice of order and the intervals.
 
-    python benchmarks/mixture_accuracy.py search | truncation | recording | errors | intervals
+    python benchmarks/mixture_accuracy.py search | truncation | recording | errors | pooled | wald
     python benchmarks/mixture_accuracy.py births FILE
 
 `search` asks R for 4,000 fits and takes minutes. FILE holds NCHS records with the columns
@@ -25,6 +25,10 @@ from pyimpl.studies.mixture_designs import BOUNDS, DESIGNS, draw_design, heap_on
 from rbridge import Session, mixtools
 
 SEEDS = range(1000, 1025)
+# The fit of four to real births, whose two main components share a centre.
+CONCENTRIC = NormalMixture(
+    [0.003, 0.017, 0.41, 0.57], [765, 1680, 3340, 3343], [162, 453, 368, 553]
+)
 
 
 def varied_sample(index: int) -> Floats:
@@ -133,23 +137,34 @@ def errors() -> None:
         print(f"n = {n}, of 200: {dict(tally)}")
 
 
-def intervals() -> None:
-    """Coverage of pooled intervals on design C, and of Wald intervals on design A."""
-    covered, left_out = [], []
-    for seed in range(10):
-        population = draw_design("C", 200_000, seed, bounds=None).round()
-        pooled = pyimpl.resample_mixture(population, 4, seed=seed).pooled(4)
-        truth = Match(pooled, DESIGNS["C"]).parameters.ravel()
-        limits = (pooled.conf_int(bias=bias) for bias in (True, False))
-        covered.append(
-            [((one["lower"] <= truth) & (truth <= one["upper"])).sum() for one in limits]
-        )
-        left_out.append(pooled.left_out)
-    print(f"Pooled, of 120, with and without bias: {np.sum(covered, axis=0)}; left out {left_out}")
+def pooled() -> None:
+    """Coverage of pooled intervals, from 25 samples that are each half the population."""
+    designs = DESIGNS | {"concentric": CONCENTRIC}
+    for name, size in (
+        ("A", 600),
+        ("B", 20_000),
+        ("C", 50_000),
+        ("D", 50_000),
+        ("concentric", 50_000),
+    ):
+        design, repetitions = designs[name], []
+        for seed in SEEDS:
+            population = design.rvs(2 * size, seed).round()
+            samples = pyimpl.resample_mixture(population, design.k, keep_outliers=True, seed=seed)
+            fit = samples.pooled(design.k)
+            truth, (lower, upper) = Match(fit, design).parameters.ravel(), fit.conf_int().T.values
+            repetitions.append((np.mean((lower <= truth) & (truth <= upper)), fit.left_out))
+        coverage, left_out = pd.DataFrame(repetitions).mean()
+        error = pd.DataFrame(repetitions)[0].sem()
+        print(f"{name}, {size}: coverage {coverage:.3f} ({error:.3f}), {left_out:.1f} left out")
+
+
+def wald() -> None:
+    """Coverage of one sample's Wald intervals on design A."""
     truth, hits = DESIGNS["A"].parameters.ravel(), []
     for seed in range(400):
-        wald = pyimpl.fit_mixture(draw_design("A", 20_000, seed), 2, bounds=BOUNDS).conf_int()
-        hits.append((wald["lower"] <= truth) & (truth <= wald["upper"]))
+        limits = pyimpl.fit_mixture(draw_design("A", 20_000, seed), 2, bounds=BOUNDS).conf_int()
+        hits.append((limits["lower"] <= truth) & (truth <= limits["upper"]))
     print("Wald:", np.mean(hits, axis=0))
 
 
@@ -159,13 +174,13 @@ def births(file: str) -> None:
     grams = pd.read_csv(file).query(keep)["birthweight"]
     selection = pyimpl.select_mixture(grams)
     print(selection.summary())
-    pooled = pyimpl.resample_mixture(grams, size=50_000).pooled(4)
-    gap = selection.fits[4].llf - pooled.logpdf(grams).sum()
-    print(f"The pooled fit of 4 is {gap:.2f} below the direct one; {pooled.left_out} left out.")
+    fit = pyimpl.resample_mixture(grams, size=50_000).pooled(4)
+    gap = selection.fits[4].llf - fit.logpdf(grams).sum()
+    print(f"The pooled fit of 4 is {gap:.2f} below the direct one; {fit.left_out} left out.")
 
 
 if __name__ == "__main__":
-    checks = {f.__name__: f for f in (search, truncation, recording, errors, intervals, births)}
+    checks = {f.__name__: f for f in (search, truncation, recording, errors, pooled, wald, births)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("file", nargs="*")

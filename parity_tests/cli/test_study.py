@@ -101,7 +101,7 @@ def test_the_mixture_simulation_writes_the_papers_tables(tmp_path, capsys):
     assert votes.filter(regex=r"^k\d").sum(axis=1).tolist() == [2, 2, 2]
     table = pd.read_csv(tmp_path / "calibration.csv")
     assert table["population"].unique().tolist() == [2000, 10_000, float("inf")]
-    assert table["intervals"].tolist() == [12] * 21
+    assert table["intervals"].tolist() == [12] * 42
     assert {"designs.png", "orders.png", "report.html"} < set(contents(tmp_path))
 
 

@@ -55,7 +55,7 @@ def bootstrap_mixture_order(
     missing: ArrayLike = (),
     keep_outliers: bool = False,
     seed: int = 0,
-    jobs: int | None = None,
+    jobs: int = 1,
 ) -> OrderTest:
     """Choose the order by sequential tests at `level`.
 
@@ -74,6 +74,7 @@ def bootstrap_mixture_order(
             f"{replicates} replicates can never reject at level {level:g}; "
             f"ask for at least {np.ceil(1 / level) - 1:.0f}."
         )
+    seed, jobs = checked_count(seed, "seed", least=0), checked_count(jobs, "jobs")
     likelihood = Likelihood(sample)
     fits = [found.optimum for found in search(likelihood, max_components, seed)]
     statistics, simulated = [], []

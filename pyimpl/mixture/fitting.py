@@ -19,6 +19,7 @@ from pyimpl.mixture.search import Found, follow, search
 
 MOST_COMPONENTS = 30
 EXPECTED_BEYOND = 7  # a fit that expects more values beyond an extreme suggests a cut
+CUT_OFF = "looks-cut-off"
 
 
 def fit_mixture(
@@ -54,7 +55,7 @@ def fit_mixture(
     else:
         raise InputError(f"The start {start!r} is not a NormalMixture of {k} components; give one.")
     fit = _assemble(likelihood, found, histogram_of(sample))
-    _warn(fit.diagnoses)
+    warn_of(fit.diagnoses)
     return fit
 
 
@@ -79,34 +80,38 @@ def select_mixture(
         values, weights=weights, bounds=bounds, missing=missing, keep_outliers=keep_outliers
     )
     selection = select_for(sample, max_components, criterion, seed)
-    _warn(d for d in selection.diagnoses if d.name == "looks-cut-off")
-    _warn(selection.best.diagnoses)
+    warn_of(d for d in selection.diagnoses if d.name == CUT_OFF)
+    warn_of(selection.best.diagnoses)
     return selection
 
 
 def select_for(sample: Sample, max_components: int, criterion: str, seed: Seed) -> MixtureSelection:
     """`select_mixture` for checked data, without its warnings."""
-    criterion = checked_criterion(criterion)
-    likelihood, histogram = Likelihood(sample), histogram_of(sample)
-    found = search(likelihood, checked_order(max_components, "max_components"), seed)
-    fits = tuple(_assemble(likelihood, one, histogram) for one in found)
-    selection = MixtureSelection(fits, criterion)
-    orders = selection.orders
-    best = fits[orders[criterion] - 1]
-    diagnoses, truncated = _doubts_about(orders, criterion, len(fits)), None
-    beyond = sample.n * np.array([best.cdf(sample.extent[0]), best.sf(sample.extent[1])])
-    if sample.bounds == UNBOUNDED and beyond.max() > EXPECTED_BEYOND:
-        cut = replace(sample, bounds=sample.extent)
-        truncated = select_for(cut, max_components, criterion, seed)
-        cause = (
-            f"The data look cut off: the fit expects {beyond[0]:.0f} values below "
-            f"{sample.values[0]:g} and {beyond[1]:.0f} above {sample.values[-1]:g}, and there are "
-            f"none. Allowing for truncation there gives k = {truncated.k}, "
-            + ("as before." if truncated.k == best.k else f"against {best.k}.")
-        )
-        remedy = "If they were cut off, give the limits with bounds= (--bounds)."
-        diagnoses.insert(0, Diagnosis("looks-cut-off", cause, remedy))
-    return MixtureSelection(fits, criterion, tuple(diagnoses), truncated)
+    criterion, histogram = checked_criterion(criterion), histogram_of(sample)
+    max_components = checked_order(max_components, "max_components")
+
+    def select(sample: Sample) -> MixtureSelection:
+        likelihood = Likelihood(sample)
+        found = search(likelihood, max_components, seed)
+        fits = tuple(_assemble(likelihood, one, histogram) for one in found)
+        orders = MixtureSelection(fits, criterion).orders
+        return MixtureSelection(fits, criterion, _doubts_about(orders, criterion, len(fits)))
+
+    selection = select(sample)
+    best, (lowest, highest) = selection.best, sample.extent
+    beyond = sample.n * np.array([best.cdf(lowest), best.sf(highest)])
+    if sample.bounds != UNBOUNDED or beyond.max() <= EXPECTED_BEYOND:
+        return selection
+    truncated = select(replace(sample, bounds=sample.extent))
+    cause = (
+        f"The data look cut off: the fit expects {beyond[0]:.0f} values below "
+        f"{sample.values[0]:g} and {beyond[1]:.0f} above {sample.values[-1]:g}, and there are "
+        f"none. Allowing for truncation there gives k = {truncated.k}, "
+        + ("as before." if truncated.k == best.k else f"against {best.k}.")
+    )
+    remedy = "If they were cut off, give the limits with bounds= (--bounds)."
+    diagnoses = (Diagnosis(CUT_OFF, cause, remedy), *selection.diagnoses)
+    return replace(selection, diagnoses=diagnoses, truncated=truncated)
 
 
 def checked_order(k: Any, name: str) -> int:
@@ -115,7 +120,7 @@ def checked_order(k: Any, name: str) -> int:
     return int(k)
 
 
-def _doubts_about(orders: dict[str, int], criterion: str, limit: int) -> list[Diagnosis]:
+def _doubts_about(orders: dict[str, int], criterion: str, limit: int) -> tuple[Diagnosis, ...]:
     doubts = []
     if orders["flic"] != orders["bic"]:
         cause = (
@@ -128,7 +133,7 @@ def _doubts_about(orders: dict[str, int], criterion: str, limit: int) -> list[Di
         cause = f"The chosen order, {limit}, is the largest that was tried."
         remedy = "Raise max_components (--max-components) to see whether more fit better."
         doubts.append(Diagnosis("order-at-limit", cause, remedy))
-    return doubts
+    return tuple(doubts)
 
 
 def _assemble(likelihood: Likelihood, found: Found, histogram: Histogram) -> MixtureFit:
@@ -165,6 +170,6 @@ def _assemble(likelihood: Likelihood, found: Found, histogram: Histogram) -> Mix
     )
 
 
-def _warn(diagnoses: Iterable[Diagnosis]) -> None:
+def warn_of(diagnoses: Iterable[Diagnosis]) -> None:
     for diagnosis in diagnoses:
         warnings.warn(str(diagnosis), FitWarning, stacklevel=3)

@@ -8,11 +8,12 @@ from pyimpl.arrays import Floats, Ints
 from pyimpl.mixture.distribution import NormalMixture, normal_mass
 from pyimpl.mixture.kernels.admissible import is_admissible
 from pyimpl.mixture.kernels.ascent import climb
-from pyimpl.mixture.kernels.grid import condense
+from pyimpl.mixture.kernels.grid import condense, grid_for
 from pyimpl.mixture.kernels.likelihood import evaluate, truncated_moments
 from pyimpl.mixture.sample import Sample
 
 WORKING_POINTS = 4096  # a sample with more distinct values is condensed once for the search
+INFORMATION_WIDTH = 0.01  # bins of this many SDs leave a standard error right to eight figures
 
 
 class Stage(NamedTuple):
@@ -85,10 +86,14 @@ class Likelihood:
             proportions, sample.mean + sample.sd * means, sample.sd * sds, sample.bounds
         )
 
-    def derivatives(self, theta: Floats) -> tuple[float, Floats, Floats]:
-        """The log-likelihood in standard units, its gradient (3k,) and information (3k, 3k)."""
+    def derivatives(self, theta: Floats, width: float = 0.0) -> tuple[float, Floats, Floats]:
+        """The log-likelihood in standard units, its gradient (3k,) and information (3k, 3k).
+
+        The data are condensed into bins of `width` SDs, unless that is zero.
+        """
+        points, counts = grid_for(*self._exact, theta, width) if width else self._exact
         gradient, information = np.empty(theta.size), np.empty((theta.size, theta.size))
-        value = evaluate(*self._exact, self.lower, self.upper, theta, gradient, information)
+        value = evaluate(points, counts, self.lower, self.upper, theta, gradient, information)
         return value, gradient, np.tril(information) + np.tril(information, -1).T
 
     def log_likelihood(self, mixture: NormalMixture) -> float:
@@ -101,7 +106,7 @@ class Likelihood:
         It is NaN where the information is not positive definite.
         """
         theta, k = self.theta_of(mixture), mixture.k
-        information = self.derivatives(theta)[2]
+        information = self.derivatives(theta, INFORMATION_WIDTH)[2]
         scale = np.sqrt(np.abs(np.diag(information))) + np.finfo(float).tiny
         eigenvalues, vectors = np.linalg.eigh(information / scale / scale[:, None])
         if not eigenvalues[0] > 1e-12:

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pyimpl.arrays import Floats
+from pyimpl.colours import COLOURS
 from pyimpl.mixture.contaminated import ContaminatedNormal
 from pyimpl.mixture.criteria import FLIC_NOTE
 from pyimpl.mixture.distribution import NormalMixture
@@ -12,8 +13,6 @@ from pyimpl.mixture.histogram import Histogram
 from pyimpl.mixture.results import MixtureSelection
 from pyimpl.mixture.summaries import components_in_words
 
-# Okabe and Ito's colours, which stay distinct under colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777")
 TAIL = 0.015  # the share of the fitted distribution that each close-up shows
 
 

@@ -1,6 +1,6 @@
 """Repeated samples from one population: votes on the order, and pooled estimates."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
-from pyimpl.errors import DataError, InputError
+from pyimpl.errors import DataError, Diagnosis, InputError
 from pyimpl.mixture import summaries
 from pyimpl.mixture.criteria import CRITERIA, checked_criterion, criteria_table, preferred_orders
 from pyimpl.mixture.distribution import NormalMixture
-from pyimpl.mixture.fitting import checked_order
+from pyimpl.mixture.fitting import CUT_OFF, checked_order, select_for, warn_of
 from pyimpl.mixture.likelihood import Likelihood
 from pyimpl.mixture.pooling import PooledMixture, pool
 from pyimpl.mixture.sample import LEAST_DISTINCT, LEAST_SIZE, Sample, build_sample, checked_count
@@ -31,6 +31,7 @@ class Resampling:
     size: int
     criterion: str
     seed: int
+    diagnoses: tuple[Diagnosis, ...]
 
     @property
     def fraction(self) -> float:
@@ -56,11 +57,12 @@ class Resampling:
             raise InputError(f"k is {k}, but only 1 to {len(self.fits[0])} components were fitted.")
         generator = np.random.default_rng([self.seed, order])
 
-        def simulate_and_fit(mixture: NormalMixture) -> NormalMixture:
+        def refit(mixture: NormalMixture) -> NormalMixture:
             sample = self.population.like(mixture.rvs(self.size, generator))
             return _fit_orders(sample, order, generator)[0][-1]
 
-        return pool([fits[order - 1] for fits in self.fits], self.fraction, simulate_and_fit)
+        pooled = pool([fits[order - 1] for fits in self.fits], self.fraction, refit)
+        return replace(pooled, diagnoses=(*self.diagnoses, *pooled.diagnoses))
 
     def pooled_by_order(self) -> dict[int, PooledMixture]:
         """Table 6: the pooled fit of every order."""
@@ -82,7 +84,7 @@ def resample_mixture(
     missing: ArrayLike = (),
     keep_outliers: bool = False,
     seed: int = 0,
-    jobs: int | None = None,
+    jobs: int = 1,
 ) -> Resampling:
     """Fit `samples` overlapping samples, none of which holds the same record twice.
 
@@ -105,10 +107,18 @@ def resample_mixture(
             f"Samples of {size:,} cannot differ when there are {population.n:,} values; "
             "ask for a smaller size."
         )
-    streams = np.random.SeedSequence(seed).spawn(checked_count(samples, "samples", least=2))
+    streams = np.random.SeedSequence(checked_count(seed, "seed", least=0)).spawn(
+        checked_count(samples, "samples", least=2)
+    )
     tasks = (delayed(_fit_part)(population, size, max_components, stream) for stream in streams)
-    fits, orders = zip(*Parallel(jobs)(tasks), strict=True)
-    return Resampling(fits, orders, population, size, criterion, seed)
+    fits, orders = zip(*Parallel(checked_count(jobs, "jobs"))(tasks), strict=True)
+    diagnoses = tuple(
+        replace(found, cause="The data look cut off, and the intervals do not allow for that.")
+        for found in select_for(population, max_components, criterion, seed).diagnoses
+        if found.name == CUT_OFF
+    )
+    warn_of(diagnoses)
+    return Resampling(fits, orders, population, size, criterion, seed, diagnoses)
 
 
 def _fit_part(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -127,6 +128,10 @@ class MixtureSelection:
     @property
     def orders(self) -> dict[str, int]:
         """The k that each criterion prefers."""
+        return dict(self._orders)
+
+    @cached_property
+    def _orders(self) -> dict[str, int]:
         return preferred_orders(self.table)
 
     @property

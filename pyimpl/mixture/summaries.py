@@ -91,9 +91,15 @@ def of_pooled(pooled: "PooledMixture") -> str:
     shown = table.apply(
         lambda column: [f"{x:.{d}f}" for x, d in zip(column, decimals, strict=True)]
     )
+    heading = f"Pooled fit of {components_in_words(pooled.k)} from {len(pooled.estimates)} samples"
+    if pooled.left_out:
+        heading += (
+            f"\n{pooled.left_out} reached another optimum: they count in all but the estimate."
+        )
+    else:
+        shown = shown.drop(columns="mean_of_all")
     return _paragraphs(
-        f"Pooled fit of {components_in_words(pooled.k)} from {len(pooled.estimates)} samples "
-        f"({pooled.left_out} left out for reaching another optimum)",
+        heading,
         _text(shown) + ("\nProportions are before truncation." if pooled.is_truncated else ""),
         *_notes(pooled.diagnoses),
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pyimpl.colours import COLOURS
 from pyimpl.studies import gamm_performance as performance
 from pyimpl.studies.gamm_performance import CURVE_NAMES, RUNAWAY_VARIANCE, Measures
 from pyimpl.studies.gamm_replicate import GRID, METHODS
@@ -113,8 +114,6 @@ def pointwise(results: Results) -> pd.DataFrame:
 
 def plot_curves(points: pd.DataFrame) -> "Figure":
     from matplotlib.figure import Figure
-
-    from pyimpl.mixture.plots import COLOURS
 
     figure = Figure(figsize=(9, 7), layout="constrained")
     panels = figure.subplots(2, len(CURVE_NAMES), sharex=True, sharey="row")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pyimpl.colours import COLOURS
 from pyimpl.mixture.criteria import CRITERIA, FLIC_NOTE
 from pyimpl.mixture.pooling import BASE_MULTIPLIER, pooled_interval
 from pyimpl.studies.mixture_designs import BOUNDS, DESIGNS
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 MULTIPLIERS = (2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0)
 _CELL = ["scenario", "design", "size"]
+_POOLING = ["scenario", "population", "procedure"]
 _PANELS = {
     "All birthweights": BOUNDS,
     "Lower tail": (BOUNDS[0], 2000),
@@ -67,25 +69,27 @@ def of_intervals(intervals: pd.DataFrame, samples: int, size: int) -> list[Table
         half_width=(intervals["upper"] - intervals["lower"]) / 2,
         coverage=intervals["truth"].between(intervals["lower"], intervals["upper"]),
     )
-    by_population = own.groupby(["scenario", "population"], sort=False)
-    by_repetition = own.groupby(["scenario", "population", "repetition"], sort=False)
-    reported = by_population[["pooled", "coverage"]].mean()
-    reported["coverage_mcse"] = by_repetition["coverage"].mean().groupby(level=[0, 1]).sem()
-    by_parameter = own.groupby(["scenario", "parameter"], sort=False)
+    by_repetition = own.groupby([*_POOLING, "repetition"], sort=False)["coverage"].mean()
+    reported = own.groupby(_POOLING, sort=False)[["left_out", "coverage"]].mean()
+    reported["coverage_mcse"] = by_repetition.groupby(_POOLING).sem()
+    by_parameter = own.groupby(["scenario", "procedure", "parameter"], sort=False)
     return [
         Table(
             "calibration",
             "Calibration of the intervals (Table 5)",
             f"Each repetition pools {samples} samples of {size:,} from design C. The counts are of "
             "intervals that hold their parameter, with the bias term (equation 7) and without it "
-            "(equation 6). Monte Carlo errors come from the spread between repetitions.",
-            calibration(intervals),
+            "(equation 6). Monte Carlo errors come from the spread between repetitions. "
+            "'rising-mean' is the paper's procedure, which averages all the samples by the rank of "
+            "each component's mean.",
+            calibration(intervals, samples),
         ),
         Table(
             "coverage",
-            "Coverage of the intervals that rparity reports",
-            f"Equations 7 and 8 with C₀ = {BASE_MULTIPLIER}. 'pooled' is the mean number of "
-            "samples that reached the same optimum and were pooled.",
+            "Coverage of the intervals, allowing for overlap",
+            f"Equations 7 and 8 with C₀ = {BASE_MULTIPLIER}, as resample_mixture reports them. "
+            "'left_out' is the mean number of samples that reached another optimum, and count in "
+            "the intervals but not in the estimate.",
             reported,
             printed=True,
         ),
@@ -116,16 +120,16 @@ def count_votes(orders: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def calibration(intervals: pd.DataFrame) -> pd.DataFrame:
+def calibration(intervals: pd.DataFrame, samples: int) -> pd.DataFrame:
     """As in the paper, C is used as it stands, with no allowance for overlap."""
     rows = []
-    for (scenario, population), part in intervals.groupby(["scenario", "population"], sort=False):
+    for key, part in intervals.groupby(_POOLING, sort=False):
+        centres = part[["estimate", "mean_of_all"]].to_numpy().T
         for multiplier in MULTIPLIERS:
-            row = {"scenario": scenario, "population": population, "C": multiplier}
-            row["intervals"] = len(part)
+            row = dict(zip(_POOLING, key, strict=True), C=multiplier, intervals=len(part))
             for name, bias in (("with_bias", part["bias"]), ("without_bias", 0.0)):
-                parts = (part["estimate"], part["sd"], bias, part["pooled"])
-                held = part["truth"].between(*pooled_interval(*parts, 0, multiplier))
+                limits = pooled_interval(centres, part["sd"], bias, samples, 0, multiplier)
+                held = part["truth"].between(*limits)
                 row[name], row[f"{name}_percent"] = held.sum(), 100 * held.mean()
                 row[f"{name}_mcse"] = 100 * held.groupby(part["repetition"]).mean().sem()
             rows.append(row)
@@ -134,8 +138,6 @@ def calibration(intervals: pd.DataFrame) -> pd.DataFrame:
 
 def plot_designs() -> "Figure":
     from matplotlib.figure import Figure
-
-    from pyimpl.mixture.plots import COLOURS
 
     figure = Figure(figsize=(9, 6), layout="constrained")
     for axes, (title, limits) in zip(figure.subplots(2, 2).flat, _PANELS.items(), strict=True):
@@ -152,8 +154,6 @@ def plot_designs() -> "Figure":
 
 def plot_orders(orders: pd.DataFrame) -> "Figure":
     from matplotlib.figure import Figure
-
-    from pyimpl.mixture.plots import COLOURS
 
     means = orders.groupby(_CELL)[list(CRITERIA)].mean()
     scenarios, designs, sizes = (orders[column].unique() for column in _CELL)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pyimpl.errors import InputError
 from pyimpl.mixture.distribution import Bounds, NormalMixture
 from pyimpl.mixture.fitting import select_for
 from pyimpl.mixture.likelihood import Likelihood
-from pyimpl.mixture.pooling import pool
+from pyimpl.mixture.pooling import pool, pool_by_rising_mean
 from pyimpl.mixture.sample import build_sample, checked_count
 from pyimpl.mixture.search import search
 from pyimpl.studies import mixture_exhibits
@@ -29,6 +29,7 @@ MAX_COMPONENTS = 7
 CALIBRATED = "C"
 # In samples: the paper's populations of 200,000 and 1,000,000 for its samples of 50,000.
 POPULATIONS = (4, 20, np.inf)
+PROCEDURES = {"rparity": pool, "rising-mean": pool_by_rising_mean}
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def mixture_simulation(
         *(f"Scenario '{name}': {SCENARIOS[name].meaning}." for name in scenarios),
     ]
     if pooled:
-        intervals = pd.concat(map(pd.DataFrame, pooled), ignore_index=True)
+        intervals = pd.DataFrame(chain.from_iterable(pooled))
         exhibits += mixture_exhibits.of_intervals(intervals, samples, size)
     return Study("Normal mixtures of simulated birthweights", tuple(notes), tuple(exhibits))
 
@@ -112,8 +113,8 @@ def choose_order(scenario: str, design: str, size: int, number: int, seed: int) 
 
 def pool_samples(
     scenario: str, multiple: float, repetition: int, samples: int, size: int, seed: int
-) -> dict[str, Any]:
-    """The parts of each interval, from samples of a population that is `multiple` times `size`."""
+) -> list[dict[str, Any]]:
+    """Each procedure's intervals, from samples of a population that is `multiple` times `size`."""
     case, truth = SCENARIOS[scenario], DESIGNS[CALIBRATED]
     data, fitting = _stream(seed, multiple, repetition).spawn(2)
 
@@ -126,17 +127,17 @@ def pool_samples(
     else:
         population = draw_design(CALIBRATED, int(multiple * size), data, case.cut)
         parts = (data.choice(population, size, replace=False) for _ in range(samples))
-    pooled = pool([*map(fit, parts)], 1 / multiple, lambda found: fit(found.rvs(size, fitting)))
-    table = pooled.table
-    return {
-        "scenario": scenario,
-        "population": multiple * size,
-        "repetition": repetition,
-        "pooled": len(pooled.estimates),
-        "parameter": [f"{name} {component}" for component, name in table.index],
-        "truth": truth.parameters.ravel(),
-        **{column: table[column].to_numpy() for column in table},
-    }
+    fits, rows = [*map(fit, parts)], []
+    for name, procedure in PROCEDURES.items():
+        pooled = procedure(fits, 1 / multiple, lambda found: fit(found.rvs(size, fitting)))
+        key = {"scenario": scenario, "population": multiple * size, "procedure": name}
+        key |= {"repetition": repetition, "left_out": pooled.left_out}
+        table = pooled.table.assign(truth=truth.parameters.ravel())
+        rows += [
+            key | {"parameter": f"{parameter} {component}", **row}
+            for (component, parameter), row in table.to_dict("index").items()
+        ]
+    return rows
 
 
 def _stream(seed: int, *identity: object) -> np.random.Generator:

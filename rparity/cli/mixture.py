@@ -104,19 +104,19 @@ def mixture(
         "seed": seed,
     }
 
-    # The summary carries every diagnosis.
+    contaminated = test = resampling = None
+    pooled = []
+    # The summaries carry every diagnosis.
     with warnings.catch_warnings(action="ignore", category=FitWarning):
         selection = pyimpl.select_mixture(values, **estimator, **given)
+        if samples is not None:
+            resampling = pyimpl.resample_mixture(
+                values, samples=samples, size=sample_size, jobs=jobs, **estimator, **given
+            )
+            pooled = [resampling.pooled(k) for k in (selection.fits if pool_all else [components])]
     fit = selection.fits[components] if components else selection.best
-    contaminated = test = resampling = None
     if competitors or bin_width is not None:
         contaminated = pyimpl.fit_contaminated_normal(values, bin_width, **given)
-    pooled = []
-    if samples is not None:
-        resampling = pyimpl.resample_mixture(
-            values, samples=samples, size=sample_size, jobs=jobs, **estimator, **given
-        )
-        pooled = [resampling.pooled(k) for k in (selection.fits if pool_all else [components])]
     if bootstrap is not None:
         test = pyimpl.bootstrap_mixture_order(
             values, max_components, replicates=bootstrap, seed=seed, jobs=jobs, **given
@@ -149,7 +149,7 @@ def mixture(
     if as_json:
         data = {"read": rows.n_read, "dropped": {**rows.dropped, **fit.dropped}, "notes": notes}
         print(analysis.to_json({"rows": data, "audit": audit and audit.to_json()}))
-        for diagnosis in (*selection.diagnoses, *fit.diagnoses):
+        for diagnosis in analysis.diagnoses:
             print(f"Note: {diagnosis}", file=sys.stderr)
     else:
         print("\n".join(notes), *analysis.texts().values(), sep="\n\n")

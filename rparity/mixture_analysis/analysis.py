@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyimpl.errors import Diagnosis
 from pyimpl.mixture.bootstrap import OrderTest
 from pyimpl.mixture.contaminated import ContaminatedNormal
 from pyimpl.mixture.criteria import FLIC_NOTE
@@ -33,6 +34,11 @@ class Analysis:
     @property
     def converged(self) -> bool:
         return self.fit.converged and (self.contaminated is None or self.contaminated.converged)
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        results = (self.selection, self.fit, *self.pooled)
+        return list(dict.fromkeys(found for result in results for found in result.diagnoses))
 
     def texts(self) -> dict[str, str]:
         """Each part's summary, by its title."""
@@ -84,7 +90,6 @@ class Analysis:
 
     def to_json(self, extra: dict[str, Any]) -> str:
         fit, selection, contaminated = self.fit, self.selection, self.contaminated
-        pooled = (diagnosis for one in self.pooled for diagnosis in one.diagnoses)
         document = {
             "k": fit.k,
             "criterion": selection.criterion,
@@ -96,7 +101,7 @@ class Analysis:
             "converged": self.converged,
             "bounds": [bound if np.isfinite(bound) else None for bound in fit.bounds],
             "proportions_are": "before truncation" if fit.is_truncated else "of all the values",
-            "diagnoses": [asdict(d) for d in (*selection.diagnoses, *fit.diagnoses, *pooled)],
+            "diagnoses": [asdict(diagnosis) for diagnosis in self.diagnoses],
         }
         for name, table in self.tables().items():
             document[name] = table.astype(object).where(table.notna(), None).to_dict("records")

@@ -101,3 +101,10 @@ def test_the_rule_for_admissible_fits(p, mean, sd, admitted):
     likelihood = Likelihood(build_sample(np.arange(-500, 500)))
     mixture = NormalMixture([1 - p, p], [0, mean], [100, sd])
     assert likelihood.admits(likelihood.theta_of(mixture)) == admitted
+
+
+def test_binning_leaves_the_standard_errors_as_on_the_exact_data(monkeypatch):
+    values = NormalMixture([0.02, 0.3, 0.68], [-3, 0, 0.5], [0.1, 2, 1]).rvs(40_000, 0)
+    binned = fit_mixture(values, 3).bse
+    monkeypatch.setattr("pyimpl.mixture.likelihood.INFORMATION_WIDTH", 0.0)
+    np.testing.assert_allclose(binned, fit_mixture(values, 3).bse, rtol=1e-8)

@@ -25,10 +25,11 @@ def test_a_sample_does_not_depend_on_what_else_is_run():
 
 
 def test_overlapping_samples_of_a_whole_population_agree():
-    whole = pool_samples("uncut", 1, 1, samples=3, size=20_000, seed=0)
-    assert whole["pooled"] == 3
+    whole = pd.DataFrame(pool_samples("uncut", 1, 1, samples=3, size=20_000, seed=0))
+    assert not whole["left_out"].any()
     assert (whole["sd"] < 1e-3 * whole["estimate"]).all()
-    assert dict(zip(whole["parameter"], whole["truth"], strict=True))["mean 3"] == 3170
+    third = whole[whole["parameter"] == "mean 3"].set_index("procedure")
+    assert third["truth"].to_dict() == {"rparity": 3170, "rising-mean": 3170}
 
 
 def test_votes_are_counted_by_criterion():
@@ -44,9 +45,10 @@ def test_votes_are_counted_by_criterion():
 
 def test_calibration_uses_equations_6_and_7():
     # The error's SD is 5 / √25 = 1, so an interval reaches C, or C + 1 with the bias.
-    parts = {"scenario": "paper", "population": np.inf, "truth": 0, "sd": 5, "bias": 1}
-    errors = {"estimate": [2.2, -3.7, 0, 5.9], "repetition": [1, 1, 2, 2], "pooled": 25}
-    table = calibration(pd.DataFrame(parts | errors))
+    key = {"scenario": "paper", "population": np.inf, "procedure": "rparity"}
+    parts = {"truth": 0, "sd": 5, "bias": 1, "repetition": [1, 1, 2, 2]}
+    centres = {"estimate": [2.2, -9, -9, 5.9], "mean_of_all": [3, -3.7, 9, 5.9]}
+    table = calibration(pd.DataFrame(key | parts | centres), samples=25)
     assert table["with_bias"].tolist() == [2, 2, 3, 3, 3, 3, 4]
     assert table["without_bias"].tolist() == [1, 2, 2, 2, 3, 3, 3]
     assert table["without_bias_mcse"].tolist()[:2] == [25, 0]

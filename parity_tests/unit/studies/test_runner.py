@@ -67,9 +67,15 @@ def test_settings_are_compared_by_value(path):
 
 def test_results_of_another_release_are_not_mixed_in(path, monkeypatch):
     Runner(1, checkpoint=path).run("toy", SETTINGS, squares(1))
-    monkeypatch.setattr(runner, "version", lambda _: "99")
+    monkeypatch.setattr(runner, "_release", lambda: "99")
     with pytest.raises(InputError, match=r'rparity = .* rather than "99"'):
         Runner(1, checkpoint=path).run("toy", SETTINGS, squares(1))
+
+
+def test_a_worker_of_another_release_is_refused(monkeypatch):
+    monkeypatch.setattr(runner, "_release", lambda: "99")  # here, but not in the workers
+    with pytest.raises(InputError, match=r"A worker has rparity .*; install 99 there"):
+        Runner(2).run("toy", SETTINGS, squares(1))
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pyimpl.colours import COLOURS
+
 from .columns import in_weeks
 from .findings import CONDITIONAL, DEFAULT, WITHIN_BETWEEN, Findings
 from .paper import SIMILAR, STRATA, TABLE_2
@@ -34,7 +36,7 @@ def plot_odds_ratios(findings: Findings) -> "Figure":
     axes.axvline(1, color="0.7", linewidth=0.8)
     rows = np.arange(len(STRATA))
     shifts = np.linspace(-0.25, 0.25, len(analyses))
-    styles = zip(("0.45", "#D55E00", "#0072B2", "#009E73"), "s^oD", strict=True)
+    styles = zip(("0.45", COLOURS[1], COLOURS[0], COLOURS[2]), "s^oD", strict=True)
     for (name, table), shift, (colour, marker) in zip(
         analyses.items(), shifts, styles, strict=False
     ):
@@ -73,8 +75,6 @@ def plot_curves(findings: Findings) -> "Figure":
 
 
 def _draw_curves(axes: "Axes", findings: Findings, covariate: str, values: pd.Series) -> None:
-    from pyimpl.mixture.plots import COLOURS
-
     curves = findings.curves
     curves = curves[(curves["stratum"] == SIMILAR) & (curves["covariate"] == covariate)]
     axes.axhline(0, color="0.8", linewidth=0.8)

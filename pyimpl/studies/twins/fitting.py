@@ -16,8 +16,7 @@ _ENDLESS = 10.0
 
 def fit_logistic(formula: str, data: pd.DataFrame, term: str, **options: Any) -> GammFit:
     """A fit whose coefficient of `term` may be reported. Otherwise a DataError says why not."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FitWarning)  # The tables show each diagnosis.
+    with warnings.catch_warnings(action="ignore", category=FitWarning):  # The tables show them.
         fit = fit_gamm(formula, data, family="binomial", **options)
     if not fit.converged:
         raise DataError(causes(fit))

@@ -1,16 +1,19 @@
 """Have the chains mixed, and how large is the Monte Carlo error? The estimates are ArviZ's."""
 
-from statistics import NormalDist
+import math
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from pyimpl.arrays import Floats
 
 MAX_R_HAT = 1.01
 MIN_EFFECTIVE_DRAWS = 400
 QUANTILES = {"median": 0.5, "2.5%": 0.025, "97.5%": 0.975}
-_NORMAL_LIMITS = np.array([[-1.96], [1.96]])
+# The standard normal's 97.5% point, and that point's error from one effective draw.
+_LIMIT = 1.96
+_LIMIT_ERROR = math.sqrt(0.025 * 0.975 * 2 * math.pi * math.exp(_LIMIT**2))
 
 
 def mixing(draws: Floats) -> pd.DataFrame:
@@ -59,19 +62,15 @@ def summarise(draws: Floats) -> pd.DataFrame:
 def monte_carlo_error(summary: pd.DataFrame, name: str) -> Floats:
     """The error of a column of `summarise`, fit to divide a gap by.
 
-    ArviZ takes a quantile's error from the spacing of a dozen effective draws. It is right on
-    average, but so often far too small that a gap of five errors between two seeds is no rarity.
-    So it is held to at least the error of a normal as wide as that side of the posterior. Its
-    error of an SD counts the effective draws of the centre, where the tails' are what matter.
+    It is ArviZ's, but for a floor under a credible limit's. ArviZ takes that from the spacing of
+    a dozen effective draws: right on average, but so often too small that two runs differ by four
+    errors several times as often as they should. The floor is the error that the limit would have
+    in a shifted log-normal with the same three quantiles.
     """
-    error, bulk, tail = summary[[f"mcse {name}", "ess_bulk", "ess_tail"]].to_numpy().T
-    if name == "sd":
-        return error * np.sqrt(np.maximum(bulk / tail, 1))
-    level = QUANTILES[name]
-    sides = (
-        summary[["2.5%", "97.5%"]].to_numpy().T - summary["median"].to_numpy()
-    ) / _NORMAL_LIMITS
-    width = sides.min(axis=0) if name == "median" else sides[int(level > 0.5)]
-    density = NormalDist().pdf(NormalDist().inv_cdf(level))
-    draws = bulk if name == "median" else tail
-    return np.maximum(error, width * np.sqrt(level * (1 - level) / draws) / density)
+    error = summary[f"mcse {name}"].to_numpy()
+    if name in ("median", "sd"):
+        return error
+    sides = summary[["2.5%", "97.5%"]].sub(summary["median"], axis=0).abs()
+    own = sides.pop(name)
+    spread = own / _LIMIT / special.exprel(np.log(sides.squeeze(axis=1) / own))
+    return np.fmax(error, (spread * _LIMIT_ERROR / np.sqrt(summary["ess_tail"])).to_numpy())

@@ -37,7 +37,7 @@ def build(model: Model, parameters: Parameters) -> pm.Model:
             pm.Deterministic("sd", pt.stack(sds), dims="component")
         eta = pt.as_tensor(matrices.offset)
         if blueprint.column_names:
-            eta += pt.dot(matrices.columns, _coefficients(model, parameters, sds))
+            eta += pt.dot(matrices.columns, coefficients(model, parameters, sds))
         factors = _factors(parameters, sds)
         for t, (term, rows) in enumerate(zip(blueprint.random_terms, matrices.random, strict=True)):
             effects = _effects(f"effects_{t}", factors[t], len(term.levels), rows.columns.shape)
@@ -79,17 +79,35 @@ class _Affine(Transform):
         return pt.zeros_like(value).sum(axis=-1) + np.linalg.slogdet(self.basis)[1]
 
 
-def _coefficients(model: Model, parameters: Parameters, sds: list[Any]) -> Any:
-    blueprint = model.design.blueprint
-    parts = [_fixed(model, parameters)] if blueprint.n_fixed else []
+def coefficients(model: Model, parameters: Parameters, sds: list[Any]) -> Any:
+    """Each is sampled apart from the others' columns, which leaves their joint prior as it is."""
+    blueprint, columns = model.design.blueprint, model.design.matrices.columns
+    fixed, roots = columns[:, : blueprint.n_fixed], np.sqrt(model.typical_weights)
+    roots = model.layout.unsort(roots)[:, None]
+    noise = sds[-1] if parameters.has_residual else 1.0
+    parts, taken_up = [], pt.zeros(blueprint.n_fixed)
     smooths = zip(penalised_smooths(blueprint), sds[parameters.smooths], strict=True)
     for j, (smooth, sd) in enumerate(smooths):
-        width = smooth.penalised.stop - smooth.penalised.start
-        parts.append(sd * pm.Normal(f"smooth_{j}_standard", shape=width))
+        own = columns[:, smooth.penalised]
+        overlap = np.linalg.lstsq(roots * fixed, roots * own)[0]
+        parts.append(_penalised(f"smooth_{j}", roots * (own - fixed @ overlap), sd, noise))
+        taken_up += pt.dot(overlap, parts[-1])
+    if blueprint.n_fixed:
+        parts.insert(0, _fixed(model, parameters, taken_up) - taken_up)
     return pm.Deterministic("coefficients", pt.concatenate(parts), dims="column")
 
 
-def _fixed(model: Model, parameters: Parameters) -> Any:
+def _penalised(name: str, columns: Floats, sd: Any, noise: Any) -> Any:
+    """N(0, sd²) coefficients, each direction divided by about its posterior SD given `sd`.
+
+    So those that the data pin down are centred and the others are not, and neither makes a funnel.
+    """
+    information, directions = np.linalg.eigh(columns.T @ columns)
+    spread = pt.sqrt(1 + (sd / noise) ** 2 * information.clip(0))
+    return pt.dot(directions, pm.Normal(name, 0, spread) * sd / spread)
+
+
+def _fixed(model: Model, parameters: Parameters, mean: Any) -> Any:
     """Sampled along orthonormal columns, so that a covariate's origin and units do not matter."""
     matrices, response = model.design.matrices, model.response
     columns = matrices.columns[:, : len(parameters.coefficient_sds)]
@@ -102,7 +120,7 @@ def _fixed(model: Model, parameters: Parameters) -> Any:
     inverse = np.linalg.inv(triangle)
     centre = inverse @ (orthonormal.T @ level) / math.sqrt(len(columns))
     transform = _Affine(centre, unit * inverse)
-    return pm.Normal("fixed", 0, parameters.coefficient_sds, transform=transform, initval=centre)
+    return pm.Normal("fixed", mean, parameters.coefficient_sds, transform=transform, initval=centre)
 
 
 def _factors(parameters: Parameters, sds: list[Any]) -> list[Any]:

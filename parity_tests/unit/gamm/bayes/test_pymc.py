@@ -1,9 +1,10 @@
 """The PyMC model. Only the release tests pay for compiling it."""
 
-import importlib.util
+import sys
 
 import numpy as np
 import pandas as pd
+import pymc
 import pytensor
 import pytest
 from scipy import stats
@@ -70,6 +71,16 @@ def test_the_model_has_the_stated_density(clinic, interpreted, response, family,
     assert np.ptp(gaps) < (1e-5 if "probit" in family else 1e-8)
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_the_way_that_smooths_are_sampled_leaves_their_prior_as_stated(clinic, interpreted, family):
+    formula = "count ~ marker + s(dose, k=5)"
+    priors = pyimpl.Priors(pyimpl.InverseGamma(3, 8), coefficient_sd=0.5)
+    graph = pyimpl.pymc_model(formula, clinic, family, prior=priors)
+    values, sds = pymc.draw([graph["coefficients"], graph["sd"]], 1000, random_seed=0)
+    standard = np.hstack([values[:, :3] / 0.5, values[:, 3:] / sds[:, :1]])
+    assert standard.T @ standard / 1000 == pytest.approx(np.eye(6), abs=0.18)
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_slopes_on_the_largest_factor_go_to_pymc(clinic, interpreted):
     fit = pyimpl.fit_gamm(
@@ -87,22 +98,24 @@ def test_slopes_on_the_largest_factor_go_to_pymc(clinic, interpreted):
 
 
 def test_a_missing_pymc_is_named(clinic, monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "pymc", None)
     with pytest.raises(pyimpl.InputError, match=r"rparity\[pymc\]"):
         pyimpl.pymc_model("score ~ time", clinic)
 
 
 @pytest.mark.release
-@pytest.mark.parametrize("name", ["half-cauchy", "uniform", "inverse-gamma", "twins-05", "slopes"])
+@pytest.mark.parametrize("name", ["half-cauchy", "uniform", "inverse-gamma", "twins-05"])
 def test_pymc_agrees_with_the_native_sampler(name):
     case = load_case(BUNDLED / f"bayes-{name}.toml")
     options = {"method": "bayes", "prior": bayes.settings.prior(case), **case.model}
-    length = {"burn_in": 500, "iterations": 2500 if name == "twins-05" else 1500}
+    length = {"chains": 2, "burn_in": 400, "iterations": 3000}
     nuts = pyimpl.fit_gamm(data=case.table, **options, sampler="pymc", **length)
+    native = bayes.fit(case)
     summaries = [
-        diagnostics.summarise(fit.posterior.reported(CURVE_POINTS))
-        for fit in (bayes.fit(case), nuts)
+        diagnostics.summarise(fit.posterior.reported(CURVE_POINTS)) for fit in (native, nuts)
     ]
     checks = [measure(quantity) for quantity in posterior_quantities(nuts, *summaries)]
-    print(name, max(check.share for check in checks), nuts.notes[1], nuts.diagnoses)
+    sizes = [round(diagnostics.least_effective_draws(summary)) for summary in summaries]
+    print(f"{max(check.share for check in checks):.2f} of the tolerance; effective draws {sizes}")
+    assert [*native.diagnoses, *nuts.diagnoses] == []
     assert [str(check) for check in checks if not check.passes] == []

@@ -9,13 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pyimpl.colours import COLOURS
 from pyimpl.formula import Smooth
 from pyimpl.gamm.results.fit import GammFit
 from pyimpl.gamm.results.labels import INTERCEPT
 
-# Okabe and Ito's colours, and dashes that tell the fits apart in grey too.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_DASHES = ("-", "--", "-.", ":")
+_DASHES = ("-", "--", "-.", ":")  # These tell the fits apart in grey too.
 _PANELS_ACROSS = 3
 _UNITS = {"logit": "log odds", "log": "log rate", "probit": "probits", "cloglog": "log hazard"}
 
@@ -62,7 +61,7 @@ def _draw_curves(
     axes: Axes, smooth: Smooth, fits: Mapping[str, GammFit], alpha: float, simultaneous: bool
 ) -> None:
     axes.axhline(0, color="0.8", linewidth=0.8)
-    styles = zip(itertools.cycle(_COLOURS), itertools.cycle(_DASHES))
+    styles = zip(itertools.cycle(COLOURS), itertools.cycle(_DASHES))
     for (name, fit), (colour, dashes) in zip(fits.items(), styles, strict=False):
         if smooth.label not in fit.edf:
             continue
@@ -81,7 +80,7 @@ def _draw_coefficients(axes: Axes, fits: Mapping[str, GammFit], alpha: float) ->
     names = [name for name in names if name != INTERCEPT] or names
     shifts = (np.arange(len(fits)) - (len(fits) - 1) / 2) * 0.7 / len(fits)
     axes.axvline(0, color="0.8", linewidth=0.8)
-    for (name, fit), shift, colour in zip(fits.items(), shifts, itertools.cycle(_COLOURS)):
+    for (name, fit), shift, colour in zip(fits.items(), shifts, itertools.cycle(COLOURS)):
         table, places = fit.coef_table(alpha).reindex(names), np.arange(len(names)) + shift
         axes.hlines(places, table["lower"], table["upper"], color=colour)
         axes.plot(table["estimate"], places, "o", color=colour, label=literal(name))

@@ -1,0 +1,1 @@
+"""Time rparity beside its peers, at growing sizes and at start-up. See docs/speed.md."""

@@ -56,7 +56,7 @@ class Point:
     @cached_property
     def covariance(self) -> Floats:
         """Of the remainder's coefficients, fixed ones included, given theta; (r, r)."""
-        return self.scale * self.solver.coloured(self.solver.inverse(with_fixed=True))
+        return self.scale * self.solver.covariance(with_fixed=True)
 
     def fixed_at(self, theta: Floats) -> Floats:
         """Where the working model about this point puts the fixed coefficients at another theta."""

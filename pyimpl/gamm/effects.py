@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -11,9 +12,21 @@ from pyimpl.errors import DataError
 from pyimpl.formula import Matrices
 from pyimpl.gamm import remainder
 from pyimpl.gamm.criterion import Point
-from pyimpl.gamm.inverse import Path, extend, path_columns, trace_paths
+from pyimpl.gamm.inverse import Regression, multiply, regressions
 
 _CROSSED = -1
+
+
+class Path(NamedTuple):
+    """For each of a factor's m clusters, Q effects: its own, then its ancestors'.
+
+    Attributes:
+        slopes: (m, Q, r), their regression on the remainder's coefficients.
+        covariance: (m, Q, Q), their covariance given those coefficients.
+    """
+
+    slopes: Floats
+    covariance: Floats
 
 
 @dataclass(frozen=True)
@@ -147,14 +160,23 @@ def _spherical_paths(point: Point) -> list[Path]:
     By Tweedie's formulas its effects have covariance I - U'M U and slope -U'M in the predictor.
     """
     solver, layout = point.solver, point.layout
-    paths = trace_paths(solver)
+    columns = [factor.columns @ factor.root(point.theta) for factor in layout.nested]
+    levels = regressions(solver)
     if solver.curvature.loadings is not None:
-        first = layout.nested[0]
-        columns = first.columns @ first.root(point.theta)
-        pull = -solver.curvature.times(columns)
-        on_coarser = first.gather(pull, path_columns(solver))
-        noise = np.eye(first.q) + first.gather(pull, columns)
-        paths.insert(
-            0, extend(paths, first, on_coarser, remainder.gather(layout, first, pull), noise)
-        )
+        first, pull = layout.nested[0], -solver.curvature.times(columns[0])
+        levels.insert(0, Regression(first, pull, np.eye(first.q) + first.gather(pull, columns[0])))
+    paths: list[Path] = []
+    for depth, (factor, left, noise) in reversed(list(enumerate(levels))):
+        path = Path(remainder.gather(layout, factor, left), noise)
+        if paths:
+            parents = factor.parents(layout.nested[depth + 1])
+            slopes, ancestors = paths[0].slopes[parents], paths[0].covariance[parents]
+            on_coarser = factor.gather(left, np.hstack(columns[depth + 1 :]))
+            between = multiply(on_coarser, ancestors)
+            own = noise + multiply(between, on_coarser.mT)
+            path = Path(
+                np.concatenate([path.slopes + multiply(on_coarser, slopes), slopes], axis=1),
+                np.block([[own, between], [between.mT, ancestors]]),
+            )
+        paths.insert(0, path)
     return paths

@@ -15,17 +15,15 @@ from pyimpl.gamm.layout import Factor
 from pyimpl.gamm.solver import Solver
 
 
-class Path(NamedTuple):
-    """For each of a factor's m clusters, Q quantities: its own, then its ancestors' effects.
+class Regression(NamedTuple):
+    """A factor's spherical effects, (m, q), given the part e of the predictor that is coarser.
 
-    Attributes:
-        slopes: (m, Q, r), their regression on the remainder's coefficients.
-        covariance: (m, Q, Q), their covariance given those coefficients.
+    Their mean is the cluster's `left`' e, with `left` (n, q), and their covariance `noise`.
     """
 
     factor: Factor
-    slopes: Floats
-    covariance: Floats
+    left: Floats
+    noise: Floats
 
 
 class Leverages(NamedTuple):
@@ -39,77 +37,67 @@ class Leverages(NamedTuple):
     in_theta: Floats
 
 
-def trace_paths(solver: Solver) -> list[Path]:
-    """The path of each eliminated level's spherical effects, finest first."""
-    paths: list[Path] = []
-    for level in reversed(solver.levels):
-        back = level.inverse_roots.mT
-        on_coarser = multiply(-back, level.on_coarser)
-        on_remainder = multiply(-back, level.on_remainder)
-        noise = multiply(back, level.inverse_roots)
-        paths.insert(0, extend(paths, level.factor, on_coarser, on_remainder, noise))
-    return paths
-
-
-def extend(
-    coarser: list[Path], factor: Factor, on_coarser: Floats, on_remainder: Floats, noise: Floats
-) -> Path:
-    """The path of a finer factor, from its (m, q, Q) and (m, q, r) regression and its noise."""
-    if not coarser:
-        return Path(factor, on_remainder, noise)
-    parents = factor.parents(coarser[0].factor)
-    slopes, covariance = coarser[0].slopes[parents], coarser[0].covariance[parents]
-    between = multiply(on_coarser, covariance)
-    own = noise + multiply(between, on_coarser.mT)
-    return Path(
-        factor,
-        np.concatenate([on_remainder + multiply(on_coarser, slopes), slopes], axis=1),
-        np.block([[own, between], [between.mT, covariance]]),
-    )
-
-
-def path_columns(solver: Solver) -> Floats:
-    """The columns of every eliminated level's spherical effects, (n, Q)."""
-    return np.hstack([np.empty((len(solver.layout.order), 0)), *(v.columns for v in solver.levels)])
+def regressions(solver: Solver) -> list[Regression]:
+    """Of each eliminated level, finest first."""
+    return [
+        Regression(factor, -factor.scatter(inverses.mT, loadings), multiply(inverses.mT, inverses))
+        for factor, _, inverses, loadings in solver.levels
+    ]
 
 
 def leverages(solver: Solver, with_fixed: bool, *, rows: bool = True) -> Leverages:
     """Without `rows`, only `in_theta` is meaningful, and the costliest product is spared."""
-    layout, curvature = solver.layout, solver.curvature
-    inverse = solver.inverse(with_fixed)
-    covariance = solver.coloured(inverse)
-    diagonal = remainder.row_variances(layout, covariance) if rows else np.zeros(len(layout.order))
+    layout, curvature, n = solver.layout, solver.curvature, solver.curvature.weights.size
+    inverse, covariance = solver.inverse(with_fixed), solver.covariance(with_fixed)
+    diagonal = np.zeros(n)
+    if rows:
+        diagonal = remainder.within(layout, None, np.ones((n, 1)), covariance)[:, 0]
+    on_loadings = np.empty((n, 0))
+    if (loadings := curvature.loadings) is not None:
+        on_loadings = remainder.within(layout, layout.nested[0], loadings, covariance)
     in_theta = np.zeros(layout.n_theta)
     for block in layout.smooths + layout.crossed:
         shape = (-1, block.q, layout.n_remainder)
         left = solver.half_coloured.T[block.span].reshape(shape)
         in_root = np.einsum("mak,mbk->ab", left, inverse[block.span].reshape(shape))
         block.add_gradient(in_theta, 2 * in_root)
+    if not solver.levels:
+        return Leverages(diagonal, on_loadings, in_theta)
 
-    paths, columns, rank = trace_paths(solver), path_columns(solver), 0
-    if (loadings := curvature.loadings) is not None:
-        # B'eta within a cluster joins the path as a quantity with no noise and no column.
-        first, rank = layout.nested[0], loadings.shape[1]
-        on_coarser, noise = first.gather(loadings, columns), np.zeros((first.size, rank, rank))
-        paths = [extend(paths, first, on_coarser, curvature.loadings_on_remainder, noise)]
-        columns = np.hstack([np.zeros_like(loadings), columns])
-    if not paths:
-        return Leverages(diagonal, columns, in_theta)
-
-    finest, slopes, within = paths[0]
-    stacked = slopes.reshape(slopes.shape[0] * slopes.shape[1], slopes.shape[2])
-    with_remainder = (stacked @ covariance).reshape(slopes.shape)
-    through_remainder = remainder.scatter(layout, finest, with_remainder)
-    with_predictor = through_remainder
-    if solver.levels:
-        among = within + np.einsum("mak,mbk->mab", with_remainder, slopes)
-        with_predictor = through_remainder + finest.scatter(among, columns)
-        diagonal += np.einsum("ia,ia->i", columns, with_predictor + through_remainder)
-    start = rank
+    columns, with_remainder, with_predictor = _row_covariances(solver, covariance)
+    diagonal += np.einsum("ia,ia->i", columns, with_predictor + with_remainder)
+    start = 0
     for level in solver.levels:
         own = with_predictor[:, start : (start := start + level.factor.q)]
         level.factor.add_gradient(in_theta, 2 * curvature.times(level.factor.columns).T @ own)
-    return Leverages(diagonal, np.ascontiguousarray(with_predictor[:, :rank]), in_theta)
+    if loadings is not None:
+        first = layout.nested[0]
+        on_loadings += first.scatter(first.gather(loadings, columns), with_predictor)
+        on_loadings += first.scatter(first.gather(loadings, with_remainder), columns)
+    return Leverages(diagonal, on_loadings, in_theta)
+
+
+def _row_covariances(solver: Solver, covariance: Floats) -> tuple[Floats, Floats, Floats]:
+    """For the Q spherical effects of a row's nested clusters, finest first: their columns, and
+    their covariances with the remainder's part of the row's predictor and with all of it; (n, Q).
+    """
+    coarser = None
+    for level, (factor, left, noise) in zip(
+        solver.levels[::-1], regressions(solver)[::-1], strict=True
+    ):
+        own = remainder.within(solver.layout, factor, left, covariance)
+        if coarser is None:
+            columns, with_remainder, among = level.columns, own, noise + factor.gather(left, own)
+        else:
+            on_coarser, ancestors = factor.gather(left, columns), among[factor.parents(coarser)]
+            own += factor.scatter(on_coarser, with_remainder)
+            between = multiply(on_coarser, ancestors) + factor.gather(left, with_remainder)
+            total = noise + multiply(on_coarser, between.mT) + factor.gather(left, own)
+            among = np.block([[total, between], [between.mT, ancestors]])
+            columns = np.hstack([level.columns, columns])
+            with_remainder = np.hstack([own, with_remainder])
+        coarser = factor
+    return columns, with_remainder, with_remainder + factor.scatter(among, columns)
 
 
 def multiply(left: Floats, right: Floats) -> Floats:

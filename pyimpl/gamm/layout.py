@@ -6,6 +6,7 @@ One flat vector holds every coefficient: the design's d columns, then the crosse
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -14,7 +15,8 @@ from scipy.linalg import solve_triangular
 from pyimpl.arrays import Floats, Ints
 from pyimpl.errors import DataError
 from pyimpl.formula import Design
-from pyimpl.gamm.kernels.blocks import gather, scatter
+from pyimpl.gamm.kernels.blocks import add_spread, add_sums, gather, scatter
+from pyimpl.gamm.pieces import Piece, cut
 
 MAX_REMAINDER = 6_000
 MAX_COUPLING_CELLS = 400_000_000
@@ -30,7 +32,7 @@ class Block:
     span: slice
     places: Ints
 
-    @property
+    @cached_property
     def q(self) -> int:
         return len(self.places)
 
@@ -64,7 +66,9 @@ class Factor(Block):
 
     def sums(self, columns: Floats, rows: Floats) -> Floats:
         """Each cluster's columns' rows: (n, a), (n,) -> (clusters, a)."""
-        return self.gather(columns, rows[:, None])[:, :, 0]
+        sums = np.zeros((self.size, columns.shape[1]))
+        add_sums(self.codes, columns, rows, 1.0, sums)
+        return sums
 
     def scatter(self, blocks: Floats, rows: Floats) -> Floats:
         """Each row times its cluster's block: (clusters, a, b), (n, b) -> (n, a)."""
@@ -72,7 +76,9 @@ class Factor(Block):
 
     def spread(self, columns: Floats, effects: Floats) -> Floats:
         """Each row's columns times its cluster's effects: (n, b), (clusters, b) -> (n,)."""
-        return self.scatter(effects[:, None, :], columns)[:, 0]
+        rows = np.zeros(self.codes.size)
+        add_spread(self.codes, columns, effects, 1.0, rows)
+        return rows
 
     def parents(self, coarser: "Factor") -> Ints:
         """For each cluster, the coarser factor's cluster on one of its rows."""
@@ -114,29 +120,43 @@ class Layout:
     terms: tuple[Term, ...]
     n_theta: int
 
-    @property
+    @cached_property
     def n_fixed(self) -> int:
         return len(self.fixed_root)
 
-    @property
+    @cached_property
     def n_columns(self) -> int:
         return self.columns.shape[1]
 
-    @property
+    @cached_property
     def n_remainder(self) -> int:
         return self.crossed[-1].span.stop if self.crossed else self.n_columns
 
-    @property
+    @cached_property
     def n_coefficients(self) -> int:
         return self.nested[-1].span.stop if self.nested else self.n_remainder
 
-    @property
+    @cached_property
     def factors(self) -> tuple[Factor, ...]:
         return self.crossed + self.nested
 
-    @property
+    @cached_property
     def blocks(self) -> tuple[Block, ...]:
         return self.smooths + self.factors
+
+    def pieces(self, factor: Factor | None) -> tuple[Piece, ...]:
+        """The rows, cut between the clusters of a nested factor. With None each row is one."""
+        return self._pieces[factor and factor.label]
+
+    @cached_property
+    def _pieces(self) -> dict[str | None, tuple[Piece, ...]]:
+        n = len(self.order)
+        places, values = np.empty((n, 0), np.int64), np.empty((n, 0))
+        for factor in self.crossed:
+            own = factor.span.start + factor.q * factor.codes[:, None] + np.arange(factor.q)
+            places, values = np.hstack([places, own]), np.hstack([values, factor.columns])
+        codes = {None: np.arange(n)} | {factor.label: factor.codes for factor in self.nested}
+        return {label: cut(own, self.n_columns, places, values) for label, own in codes.items()}
 
     def colour(self, theta: Floats, spherical: Floats) -> Floats:
         """The coefficients, root times spherical ones; fixed ones are as they were."""
@@ -163,7 +183,7 @@ class Layout:
         """The transpose of `apply`: each column times `rows` (n,), as far as `factors` go."""
         chosen = self.factors if factors is None else factors
         sums = [factor.sums(factor.columns, rows).ravel() for factor in chosen]
-        return np.concatenate([rows @ self.columns, *sums])
+        return np.concatenate([rows @ self.columns, *sums]) if sums else rows @ self.columns
 
     def to_design(self, values: Floats) -> Floats:
         """Carry coefficients, on the first axis, to the design's own fixed columns."""

@@ -104,6 +104,6 @@ def scan_smooth(point: Point, smooth: Block, *, restricted: bool) -> Scan:
 
 def _conditional(without: Solver, span: slice, *, with_fixed: bool) -> tuple[Floats, Floats]:
     """How the remainder follows the smooth's coefficients (r, k), and their precision (k, k)."""
-    directions = -without.coloured(without.inverse(with_fixed)) @ without.gram[:, span]
+    directions = -without.covariance(with_fixed) @ without.gram[:, span]
     directions[span] = np.eye(span.stop - span.start)
     return directions, without.gram[span] @ directions

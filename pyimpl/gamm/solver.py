@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm import remainder
-from pyimpl.gamm.kernels.blocks import inverse_roots
+from pyimpl.gamm.kernels.blocks import add_spread, add_sums, inverse_roots, mirror_lower, solve_roots
 from pyimpl.gamm.layout import Factor, Layout
 
 # Of the size of rounding error; it lets a direction that separation has emptied be factorised.
@@ -50,19 +50,19 @@ class Curvature:
 
     def times_rows(self, rows: Floats) -> Floats:
         """M times (n,)."""
-        return self.times(rows[:, None])[:, 0]
-
-    @cached_property
-    def loadings_on_remainder(self) -> Floats:
-        """Each cluster's B'R, (clusters, rank, r)."""
-        assert self.loadings is not None
-        return remainder.gather(self.layout, self.layout.nested[0], self.loadings)
+        product = self.weights * rows
+        if self.loadings is not None:
+            first = self.layout.nested[0]
+            add_spread(first.codes, self.loadings, first.sums(self.loadings, rows), -1.0, product)
+        return product
 
     @cached_property
     def gram(self) -> Floats:
         """R'M R, (r, r)."""
-        gram = remainder.gram(self.layout, self.weights)
-        return gram if self.loadings is None else gram - _square(self.loadings_on_remainder)
+        gram = remainder.square(self.layout, None, np.sqrt(self.weights)[:, None])
+        if self.loadings is not None:
+            gram -= remainder.square(self.layout, self.layout.nested[0], self.loadings)
+        return gram
 
 
 class Level(NamedTuple):
@@ -72,16 +72,12 @@ class Level(NamedTuple):
         columns: (n, q), the columns U of its spherical effects.
         inverse_roots: (m, q, q), the inverse of each L.
         loadings: (n, q), B = M U L^-T, with M as the finer levels left it.
-        on_coarser: (m, q, Q), B' times the coarser levels' columns.
-        on_remainder: (m, q, r), B'R.
     """
 
     factor: Factor
     columns: Floats
     inverse_roots: Floats
     loadings: Floats
-    on_coarser: Floats
-    on_remainder: Floats
 
 
 class Step(NamedTuple):
@@ -104,55 +100,53 @@ class Solver:
         self.layout, self.curvature, self.theta = curvature.layout, curvature, theta
         self.gram = curvature.gram
         self.levels: list[Level] = []
+        self._colouring = remainder.Colouring(self.layout, theta)
         self._roots: dict[bool, Floats] = {}
-        if curvature.nested:
-            self._eliminate_nested()
+        self._inverses: dict[bool, Floats] = {}
+        for factor in curvature.nested:
+            self._eliminate(factor)
 
-    def _eliminate_nested(self) -> None:
-        nested = self.curvature.nested
-        coarser = np.hstack([factor.columns @ factor.root(self.theta) for factor in nested])
-        weighted = self.curvature.times(coarser)
-        for factor in nested:
-            own, coarser = coarser[:, : factor.q], coarser[:, factor.q :]
-            weighted_own, weighted = weighted[:, : factor.q], weighted[:, factor.q :]
-            inverses = inverse_roots(factor.gather(own, weighted_own))
-            loadings = factor.scatter(inverses, weighted_own)
-            on_coarser = factor.gather(loadings, coarser)
-            on_remainder = remainder.gather(self.layout, factor, loadings)
-            weighted = weighted - factor.scatter(on_coarser.mT, loadings)
-            self.gram = self.gram - _square(on_remainder)
-            self.levels.append(Level(factor, own, inverses, loadings, on_coarser, on_remainder))
+    def _eliminate(self, factor: Factor) -> None:
+        columns = np.dot(factor.columns, factor.root(self.theta))
+        weighted = self.curvature.times(columns)
+        for finer in self.levels:
+            on_finer = finer.factor.gather(columns, finer.loadings)
+            weighted -= finer.factor.scatter(on_finer, finer.loadings)
+        inverses = inverse_roots(factor.gather(columns, weighted))
+        loadings = factor.scatter(inverses, weighted)
+        self.gram = self.gram - remainder.square(self.layout, factor, loadings)
+        self.levels.append(Level(factor, columns, inverses, loadings))
 
     def with_smooth_removed(self, place: int) -> "Solver":
         """The same elimination, with the smooth whose SD is theta[place] held at zero."""
         solver = copy.copy(self)
-        solver.theta, solver._roots = (
-            np.where(np.arange(self.theta.size) == place, 0, self.theta),
-            {},
-        )
+        solver.theta = np.where(np.arange(self.theta.size) == place, 0, self.theta)
+        solver._colouring = remainder.Colouring(self.layout, solver.theta)
+        solver._roots, solver._inverses = {}, {}
         vars(solver).pop("half_coloured", None)
         return solver
 
     @cached_property
     def half_coloured(self) -> Floats:
         """T' gram."""
-        return remainder.colour(self.layout, self.theta, self.gram, transpose=True)
+        return self._colouring.left(self.gram, transpose=True)
 
     def unknowns(self, with_fixed: bool) -> slice:
         return slice(0 if with_fixed else self.layout.n_fixed, self.layout.n_remainder)
 
     def _root(self, with_fixed: bool) -> Floats:
+        """The upper Cholesky factor of the unknowns' block of H."""
         if with_fixed not in self._roots:
-            hessian = remainder.colour(
-                self.layout, self.theta, self.half_coloured.T, transpose=True
-            )
-            diagonal, fixed = np.einsum("ii->i", hessian), slice(self.layout.n_fixed)
-            diagonal[self.layout.n_fixed :] += 1
-            diagonal[fixed] += JITTER * self.curvature.weights.sum()
+            hessian = self._colouring.left(self.half_coloured.T, transpose=True)
+            diagonal, n_fixed = np.einsum("ii->i", hessian), self.layout.n_fixed
+            diagonal[n_fixed:] += 1
+            if with_fixed:
+                diagonal[:n_fixed] += JITTER * self.curvature.weights.sum()
             unknowns = self.unknowns(with_fixed)
-            self._roots[with_fixed] = np.asarray(
-                np.linalg.cholesky(hessian[unknowns, unknowns]), float
-            )
+            root, failed = lapack.dpotrf(hessian[unknowns, unknowns], overwrite_a=True)
+            if failed:
+                raise np.linalg.LinAlgError("The Hessian is not positive definite.")
+            self._roots[with_fixed] = root
         return self._roots[with_fixed]
 
     def log_determinant(self, with_fixed: bool) -> float:
@@ -163,48 +157,40 @@ class Solver:
 
     def inverse(self, with_fixed: bool) -> Floats:
         """The remainder's block of H's inverse, (r, r); zero for coefficients that are held."""
-        inverse, unknowns = np.zeros_like(self.gram), self.unknowns(with_fixed)
-        if (root := self._root(with_fixed)).size:
-            upper = np.triu(lapack.dpotri(root.T)[0])
-            inverse[unknowns, unknowns] = upper + np.triu(upper, 1).T
-        return inverse
+        if with_fixed not in self._inverses:
+            inverse, unknowns = np.zeros(self.gram.shape), self.unknowns(with_fixed)
+            if (root := self._root(with_fixed)).size:
+                inverse[unknowns, unknowns] = lapack.dpotri(root)[0].T
+                mirror_lower(inverse)
+            self._inverses[with_fixed] = inverse
+        return self._inverses[with_fixed]
 
-    def coloured(self, inverse: Floats) -> Floats:
-        """T inverse T': the same covariance for the real coefficients."""
-        half = remainder.colour(self.layout, self.theta, inverse)
-        return remainder.colour(self.layout, self.theta, half.T)
+    def covariance(self, with_fixed: bool) -> Floats:
+        """T inverse T': the same for the real coefficients."""
+        return self._colouring.left(self._colouring.left(self.inverse(with_fixed)).T).T
 
     def step(self, score: Floats, spherical: Floats | None, with_fixed: bool) -> Step:
         """Solve H step = X' score - J spherical, for the rows' `score` (n,)."""
-        layout, unknowns = self.layout, self.unknowns(with_fixed)
-        penalty = np.zeros(layout.n_coefficients)
+        layout, unknowns, score = self.layout, self.unknowns(with_fixed), score.copy()
+        gradient, whitened, step = np.zeros((3, layout.n_coefficients))
         if spherical is not None:
-            penalty[layout.n_fixed :] = spherical[layout.n_fixed :]
-        whitened, decrement = [], 0.0
-        for level in self.levels:
-            gradient = level.factor.sums(level.columns, score) - level.factor.of(penalty)
-            whitened.append(np.einsum("mab,mb->ma", level.inverse_roots, gradient))
-            decrement += np.vdot(whitened[-1], whitened[-1])
-            score = score - level.factor.spread(level.loadings, whitened[-1])
+            gradient[layout.n_fixed :] -= spherical[layout.n_fixed :]
+        for factor, columns, inverses, loadings in self.levels:
+            own, solved = factor.of(gradient), factor.of(whitened)
+            add_sums(factor.codes, columns, score, 1.0, own)
+            solve_roots(inverses, False, own, solved)
+            add_spread(factor.codes, loadings, solved, -1.0, score)
 
-        step = np.zeros(layout.n_coefficients)
-        projected = layout.project(score, layout.crossed)
-        gradient = remainder.colour(layout, self.theta, projected, transpose=True)
-        gradient = gradient[unknowns] - penalty[unknowns]
-        if gradient.size:
-            step[unknowns] = lapack.dpotrs(self._root(with_fixed).T, gradient)[0]
-        decrement += float(gradient @ step[unknowns])
+        projected = self._colouring.left(layout.project(score, layout.crossed), transpose=True)
+        left = gradient[unknowns] + projected[unknowns]
+        if left.size:
+            step[unknowns] = lapack.dpotrs(self._root(with_fixed), left)[0]
+        decrement = float(whitened @ whitened + left @ step[unknowns])
 
-        eta = layout.apply(remainder.colour(layout, self.theta, step[: layout.n_remainder]))
-        for level, solved in zip(reversed(self.levels), reversed(whitened), strict=True):
-            left = solved - level.factor.sums(level.loadings, eta)
-            effects = np.einsum("mba,mb->ma", level.inverse_roots, left)
-            step[level.factor.span] = effects.ravel()
-            eta += level.factor.spread(level.columns, effects)
-        return Step(step, eta, float(decrement))
-
-
-def _square(by_cluster: Floats) -> Floats:
-    clusters, rank, width = by_cluster.shape
-    stacked = by_cluster.reshape(clusters * rank, width)
-    return stacked.T @ stacked
+        eta = layout.apply(self._colouring.left(step[: layout.n_remainder]))
+        for factor, columns, inverses, loadings in reversed(self.levels):
+            solved, effects = factor.of(whitened), factor.of(step)
+            add_sums(factor.codes, loadings, eta, -1.0, solved)
+            solve_roots(inverses, True, solved, effects)
+            add_spread(factor.codes, columns, effects, 1.0, eta)
+        return Step(step, eta, decrement)

@@ -8,18 +8,39 @@ from pyimpl.arrays import Floats, Ints
 from pyimpl.compiled import kernel
 
 
+# Along fewer columns than this, a vectorised loop costs more than it does.
+_NARROW = 5
+
+
+@kernel
+def add_sums(codes: Ints, columns: Floats, rows: Floats, sign: float, sums: Floats) -> None:
+    """Add each cluster's columns' rows, times `sign`: (n, a), (n,) -> `sums` (m, a)."""
+    for a in range(columns.shape[1]):
+        for i in range(codes.size):
+            sums[np.uint64(codes[i]), a] += sign * columns[i, a] * rows[i]
+
+
+@kernel
+def add_spread(codes: Ints, columns: Floats, effects: Floats, sign: float, rows: Floats) -> None:
+    """Add columns times their cluster's effects, times `sign`: (n, a), (m, a) -> `rows` (n,)."""
+    for a in range(columns.shape[1]):
+        for i in range(codes.size):
+            rows[i] += sign * columns[i, a] * effects[np.uint64(codes[i]), a]
+
+
 @kernel
 def gather(codes: Ints, clusters: int, left: Floats, right: Floats) -> Floats:
     """Each cluster's left' right: (n, a), (n, b) -> (m, a, b)."""
     sums = np.zeros((clusters, left.shape[1], right.shape[1]))
-    if right.shape[1] == 1:  # a vectorised loop of one step costs more than it does
+    if right.shape[1] < _NARROW:
         for a in range(left.shape[1]):
-            for i in range(codes.size):
-                sums[codes[i], a, 0] += left[i, a] * right[i, 0]
+            for b in range(right.shape[1]):
+                for i in range(codes.size):
+                    sums[np.uint64(codes[i]), a, b] += left[i, a] * right[i, b]
         return sums
     for i in range(codes.size):
         for a in range(left.shape[1]):
-            cluster, weight = codes[i], left[i, a]
+            cluster, weight = np.uint64(codes[i]), left[i, a]
             for b in range(right.shape[1]):
                 sums[cluster, a, b] += weight * right[i, b]
     return sums
@@ -28,15 +49,16 @@ def gather(codes: Ints, clusters: int, left: Floats, right: Floats) -> Floats:
 @kernel
 def scatter(codes: Ints, blocks: Floats, rows: Floats) -> Floats:
     """Each row times its own cluster's block: (m, a, b), (n, b) -> (n, a)."""
-    products = np.empty((codes.size, blocks.shape[1]))
-    if rows.shape[1] == 1:
+    products = np.zeros((codes.size, blocks.shape[1]))
+    if rows.shape[1] < _NARROW:
         for a in range(blocks.shape[1]):
-            for i in range(codes.size):
-                products[i, a] = blocks[codes[i], a, 0] * rows[i, 0]
+            for b in range(rows.shape[1]):
+                for i in range(codes.size):
+                    products[i, a] += blocks[np.uint64(codes[i]), a, b] * rows[i, b]
         return products
     for i in range(codes.size):
         for a in range(blocks.shape[1]):
-            cluster, total = codes[i], 0.0
+            cluster, total = np.uint64(codes[i]), 0.0
             for b in range(rows.shape[1]):
                 total += blocks[cluster, a, b] * rows[i, b]
             products[i, a] = total
@@ -74,3 +96,22 @@ def inverse_roots(blocks: Floats) -> Floats:
                     rest -= root[a, k] * inverses[c, k, b]
                 inverses[c, a, b] = rest / root[a, a]
     return inverses
+
+
+@kernel
+def solve_roots(inverses: Floats, transpose: bool, vectors: Floats, solved: Floats) -> None:
+    """Add each block, or its transpose, times its vector: (m, q, q), (m, q) -> `solved` (m, q)."""
+    for a in range(vectors.shape[1]):
+        for b in range(a + 1):
+            row, column = (b, a) if transpose else (a, b)
+            for c in range(vectors.shape[0]):
+                solved[c, row] += inverses[c, a, b] * vectors[c, column]
+
+
+@kernel
+def mirror_lower(matrix: Floats) -> None:
+    """Copy the lower triangle onto the upper, in tiles that stay in the cache."""
+    for first in range(0, matrix.shape[0], 16):
+        for a in range(first, matrix.shape[0]):
+            for b in range(first, min(first + 16, a)):
+                matrix[b, a] = matrix[a, b]

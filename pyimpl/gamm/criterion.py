@@ -12,8 +12,6 @@ from pyimpl.gamm.solver import Solver
 
 # Twice the gain that may be left in an inner optimisation whose result is to be reported.
 EXACT = 1e-13
-# The same, for one that only gives a start.
-ROUGH = 1e-3
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,7 @@ class Point:
         restricted: whether that determinant takes in the fixed coefficients.
         accuracy: twice the gain that the inner optimisation left.
         score_in_theta: (n, theta), where the log-likelihood itself holds a part of theta.
+        weight_slopes: (n,), of the determinant's weights in the predictor, under Laplace.
     """
 
     value: float
@@ -40,6 +39,7 @@ class Point:
     scale: float = 1.0
     accuracy: float = 0.0
     score_in_theta: Floats | None = None
+    weight_slopes: Floats | None = None
 
     @property
     def theta(self) -> Floats:
@@ -70,30 +70,6 @@ class Point:
         )
         # Only the difference counts: a determinant that the working model lacks pulls on both.
         return fixed + there - here
-
-    def theta_information(self) -> tuple[Floats, Floats]:
-        """In the working model: the information in theta, and the fixed coefficients' slope in it.
-
-        The mean of observed and expected information is g_j' P g_k / 2, with P the residuals'
-        precision and g_j = (dV/dtheta_j) score. It needs no traces. Shapes: (theta, theta) and
-        (fixed, theta).
-        """
-        layout, curvature = self.layout, self.solver.curvature
-        projected = layout.project(self.score)
-        directions = np.empty((layout.n_theta, self.score.size))
-        for block in layout.blocks:
-            root = block.root(self.theta)
-            for row, column in np.argwhere(block.places >= 0):
-                half = np.zeros_like(root)
-                half[row] = root[:, column]
-                moved = block.of(projected) @ (half + half.T)
-                directions[block.places[row, column]] = layout.apply_block(block, moved)
-        residuals, slopes = np.empty_like(directions), np.empty((layout.n_fixed, layout.n_theta))
-        for place, direction in enumerate(directions):
-            step = self.solver.step(curvature.times_rows(direction), None, with_fixed=True)
-            residuals[place] = curvature.times_rows(direction - step.eta)
-            slopes[:, place] = -step.coefficients[: layout.n_fixed]
-        return directions @ residuals.T / (2 * self.scale), slopes
 
 
 class Criterion(Protocol):

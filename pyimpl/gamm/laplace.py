@@ -1,11 +1,13 @@
 """Laplace's approximation over all random coefficients at once, as in glmer and gamm4."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm.assembly import assemble
 from pyimpl.gamm.coordinates import Coordinates
-from pyimpl.gamm.criterion import ROUGH, Point
+from pyimpl.gamm.criterion import Point
 from pyimpl.gamm.estimate import Estimate
 from pyimpl.gamm.marginal import MarginalCriterion
 from pyimpl.gamm.model import Model
@@ -53,9 +55,10 @@ def estimate_at(model: Model, theta: Floats, beta: Floats) -> Estimate:
 def first_guess(model: Model, surface: Surface, *, reml: bool) -> Evaluation:
     """Start from a rough joint mode of all coefficients, with each smooth's SD scanned."""
     theta = starting_theta(model.layout, surface.coordinates, _STARTING_SD)
-    pilot = MarginalCriterion(model, RowLikelihood(model), True)(theta, np.empty(0), None, ROUGH)
+    assert isinstance(surface.criterion, MarginalCriterion)
+    pilot = replace(surface.criterion, restricted=True).rough_mode(theta)
     theta, fixed = with_best_smooths(pilot, restricted=reml)
-    return surface.at(theta, fixed[: 0 if reml else None])
+    return surface.at(theta, fixed[: 0 if reml else None], pilot)
 
 
 def whiten(model: Model, beta: Floats) -> Floats:

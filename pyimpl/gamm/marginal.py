@@ -13,12 +13,15 @@ import numpy as np
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm.criterion import EXACT, Point, slope_in_theta
+from pyimpl.gamm.information import in_theta, in_theta_and_fixed
 from pyimpl.gamm.inverse import Leverages, leverages
 from pyimpl.gamm.model import Model
-from pyimpl.gamm.solver import JITTER, Curvature, Solver, Step
+from pyimpl.gamm.solver import Curvature, Solver, Step
 
 _MAX_NEWTON_STEPS = 200
 _MAX_HALVINGS = 40
+# The decrement of a mode that is only a start.
+_ROUGH = 1.0
 # Below this decrement a full step is safe, and its gain may be lost in rounding.
 _QUADRATIC_REGION = 1e-5
 
@@ -30,6 +33,7 @@ class Sensitivity(NamedTuple):
     in_eta: Floats
     in_theta: Floats | float = 0.0
     score_in_theta: Floats | None = None
+    weight_slopes: Floats | None = None
 
 
 class Expansion(Protocol):
@@ -107,18 +111,18 @@ class MarginalCriterion:
             with_fixed,
             accuracy=mode.step.decrement,
             score_in_theta=sensitivity.score_in_theta,
+            weight_slopes=sensitivity.weight_slopes,
         )
 
+    def rough_mode(self, theta: Floats) -> Point:
+        """A start: the mode under REML, without the criterion's value or gradient."""
+        spherical, _, expansion, solver, step = self.find_mode(theta, np.empty(0), None, _ROUGH)
+        score = expansion.score - expansion.curvature.times_rows(step.eta)
+        spherical, eta = spherical + step.coefficients, expansion.eta + step.eta
+        return Point(np.nan, np.empty(0), spherical, eta, score, solver, restricted=True)
+
     def information(self, point: Point) -> Floats:
-        profiled, slopes = point.theta_information()
-        if self.restricted:
-            return profiled
-        fixed, solver = slice(point.layout.n_fixed), point.solver
-        coupling = solver.half_coloured[:, fixed]
-        in_fixed = solver.gram[fixed, fixed] - coupling.T @ solver.inverse(False) @ coupling
-        in_fixed += JITTER * solver.curvature.weights.sum() * np.eye(len(in_fixed))
-        between = -in_fixed @ slopes
-        return np.block([[profiled - slopes.T @ between, between.T], [between, in_fixed]])
+        return in_theta(point).information if self.restricted else in_theta_and_fixed(point)
 
     def find_mode(self, theta: Floats, fixed: Floats, near: Point | None, accuracy: float) -> Mode:
         """Maximise L - |u|^2 / 2 by Newton's method, halving a step that overshoots."""

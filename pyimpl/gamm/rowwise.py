@@ -25,7 +25,7 @@ class RowExpansion:
             self.expected = Curvature(layout, weights)
 
     def sensitivity(self, leverages: Leverages) -> Sensitivity:
-        return Sensitivity(leverages.diagonal * self._slope)
+        return Sensitivity(leverages.diagonal * self._slope, weight_slopes=self._slope)
 
 
 @dataclass(frozen=True)

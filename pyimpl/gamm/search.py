@@ -24,6 +24,7 @@ _SCOUTING = 1e-3
 # A scan's rival peak that is really this much lower was an artefact of the approximation.
 _FALSE_LEAD = 20.0
 _SETTLED = 1e-11
+_START = 1e-5
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Surface:
         return Evaluation(position, point.value, gradient, information, point)
 
     def at(self, theta: Floats, others: Floats, near: Point | None = None) -> Evaluation:
-        return self(np.concatenate([self.coordinates.position(theta), others]), near)
+        return self(np.concatenate([self.coordinates.position(theta), others]), near, _START)
 
     def climb(self, start: Evaluation, tolerance: float = TOLERANCE) -> "Optimum":
         box = self.coordinates.box(start.position.size - self.coordinates.size)

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm import remainder
-from pyimpl.gamm.kernels.blocks import add_spread, add_sums, inverse_roots, mirror_lower, solve_roots
+from pyimpl.gamm.kernels.blocks import add_spread, add_sums, inverse_roots, mirror_lower, multiply, solve_roots
 from pyimpl.gamm.layout import Factor, Layout
 
 # Of the size of rounding error; it lets a direction that separation has emptied be factorised.
@@ -168,6 +168,19 @@ class Solver:
     def covariance(self, with_fixed: bool) -> Floats:
         """T inverse T': the same for the real coefficients."""
         return self._colouring.left(self._colouring.left(self.inverse(with_fixed)).T).T
+
+    def moves(self, changes: Floats) -> Floats:
+        """How the predictor moves (n, a) with the remainder's real coefficients (r, a), when the
+        nested effects follow to their mode."""
+        layout = self.layout
+        moves = layout.columns @ changes[: layout.n_columns]
+        for factor in layout.crossed:
+            own = changes[factor.span].reshape(factor.size, factor.q, -1)
+            moves += factor.scatter(own.mT, factor.columns)
+        for factor, columns, inverses, loadings in reversed(self.levels):
+            effects = multiply(factor.gather(moves, loadings), inverses)
+            moves -= factor.scatter(effects, columns)
+        return moves
 
     def step(self, score: Floats, spherical: Floats | None, with_fixed: bool) -> Step:
         """Solve H step = X' score - J spherical, for the rows' `score` (n,)."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm.criterion import EXACT, Point, slope_in_theta
+from pyimpl.gamm.information import in_theta
 from pyimpl.gamm.inverse import leverages
 from pyimpl.gamm.solver import Curvature, Solver
 
@@ -67,5 +68,5 @@ class LinearCriterion:
     def information(self, point: Point) -> Floats:
         size = point.theta.size
         information = 0.5 * self.response.size * np.eye(point.gradient.size)
-        information[:size, :size] = point.theta_information()[0]
+        information[:size, :size] = in_theta(point).information
         return information

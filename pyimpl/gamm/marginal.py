@@ -126,9 +126,7 @@ class MarginalCriterion:
 
     def find_mode(self, theta: Floats, fixed: Floats, near: Point | None, accuracy: float) -> Mode:
         """Maximise L - |u|^2 / 2 by Newton's method, halving a step that overshoots."""
-        spherical = self._start(theta, fixed, near)
-        layout = self.model.layout
-        eta = layout.offset + layout.apply(layout.colour(theta, spherical))
+        spherical, eta = self._start(theta, fixed, near)
         objective, expansion = self._evaluate(theta, spherical, eta)
         previous = np.inf
         for _ in range(_MAX_NEWTON_STEPS):
@@ -156,8 +154,8 @@ class MarginalCriterion:
         random = spherical[self.model.layout.n_fixed :]
         return expansion.value - 0.5 * float(random @ random), expansion
 
-    def _start(self, theta: Floats, fixed: Floats, near: Point | None) -> Floats:
-        """The mode, for the new parameters, of the quadratic model about a point nearby."""
+    def _start(self, theta: Floats, fixed: Floats, near: Point | None) -> tuple[Floats, Floats]:
+        """The mode and its predictor, for the new parameters, in the quadratic model at `near`."""
         model, layout = self.model, self.model.layout
         spherical = np.zeros(layout.n_coefficients)
         spherical[: fixed.size] = fixed
@@ -172,7 +170,7 @@ class MarginalCriterion:
             eta, score, curvature = near.eta, near.score, near.solver.curvature
             if near.score_in_theta is not None:
                 score = score + near.score_in_theta @ (theta - near.theta)
-        gap = eta - layout.offset - layout.apply(spherical[: layout.n_columns])
+        held = layout.offset + layout.columns[:, : fixed.size] @ fixed
         solver = Solver(curvature, theta)
-        step = solver.step(score + curvature.times_rows(gap), None, self.restricted)
-        return spherical + step.coefficients
+        step = solver.step(score + curvature.times_rows(eta - held), None, self.restricted)
+        return spherical + step.coefficients, held + step.eta

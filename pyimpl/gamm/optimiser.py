@@ -22,6 +22,8 @@ _MAX_BACKTRACKS = 25
 _NOISY_GAIN = 1e-5
 # A step that gains less than this is too short to change the information.
 _CURVATURE_HOLDS = 0.02
+# After a longer step, older secants describe some other place.
+_SECANTS_KEPT = 3
 
 
 class Evaluation(NamedTuple):
@@ -44,14 +46,20 @@ Function = Callable[[Floats, Point | None, float], Evaluation]
 
 
 def maximise(
-    function: Function, here: Evaluation, box: Box, tolerance: float = TOLERANCE
+    function: Function,
+    here: Evaluation,
+    box: Box,
+    tolerance: float = TOLERANCE,
+    is_futile: Callable[[Evaluation], bool] | None = None,
 ) -> tuple[Evaluation, OptimiserRecord]:
     """Climb from `here`. The function takes a position, a point nearby and an inner accuracy."""
     secants: list[tuple[Floats, Floats]] = []
     evaluations, gain = 0, np.inf
     for iteration in range(_MAX_ITERATIONS):
+        if is_futile and is_futile(here):
+            break
         if gain > _CURVATURE_HOLDS:
-            base = here.information()
+            base, secants = here.information(), secants[-_SECANTS_KEPT:]
         information = _corrected(base, secants[-here.position.size - 2 :])
         lower = np.maximum(box.lower - here.position, -box.stride)
         upper = np.minimum(box.upper - here.position, box.stride)

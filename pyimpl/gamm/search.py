@@ -1,5 +1,6 @@
 """Maximising a criterion: where to start, when to try again, and landing on a boundary."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -23,6 +24,8 @@ _SMOOTH_START = 30.0
 _SCOUTING = 1e-3
 # A scan's rival peak that is really this much lower was an artefact of the approximation.
 _FALSE_LEAD = 20.0
+# A second climb with only this share of the way left to the first one's top has found no other.
+_RETURNED = 0.2
 _SETTLED = 1e-11
 _START = 1e-5
 
@@ -51,9 +54,14 @@ class Surface:
     def at(self, theta: Floats, others: Floats, near: Point | None = None) -> Evaluation:
         return self(np.concatenate([self.coordinates.position(theta), others]), near, _START)
 
-    def climb(self, start: Evaluation, tolerance: float = TOLERANCE) -> "Optimum":
+    def climb(
+        self,
+        start: Evaluation,
+        tolerance: float = TOLERANCE,
+        is_futile: Callable[[Evaluation], bool] | None = None,
+    ) -> "Optimum":
         box = self.coordinates.box(start.position.size - self.coordinates.size)
-        top, record = maximise(self, start, box, tolerance)
+        top, record = maximise(self, start, box, tolerance, is_futile)
         ran_away = (np.abs(top.position) >= box.upper).any()
         return Optimum(self, top, replace(record, converged=record.converged and not ran_away))
 
@@ -141,7 +149,15 @@ def try_from(best: Optimum, theta: Floats, others: Floats, deficit: float = np.i
         return best
     if start.value < best.top.value - deficit:
         return best
-    other = best.surface.climb(start, _SCOUTING)
-    if other.top.value > best.top.value - 100 * _SCOUTING:
+
+    def distance(here: Evaluation) -> float:
+        gaps = (here.position - best.top.position)[: best.surface.coordinates.size]
+        return float(np.abs(gaps).max())
+
+    def has_returned(here: Evaluation) -> bool:
+        return here.value < best.top.value and distance(here) < _RETURNED * distance(start)
+
+    other = best.surface.climb(start, _SCOUTING, has_returned)
+    if other.top.value > best.top.value - 100 * _SCOUTING and not has_returned(other.top):
         other = best.surface.climb(other.top).after(other)
     return best.or_better(other)

@@ -47,7 +47,7 @@ def in_theta(point: Point) -> Profiled:
     return Profiled(directions @ weighted.T / (2 * point.scale), slopes, moves)
 
 
-def in_theta_and_fixed(point: Point) -> Floats:
+def in_theta_and_fixed(point: Point, is_binomial: bool) -> Floats:
     """The working model's information, with what it misses of clusters that have few events.
 
     There a wider cluster effect raises the mean risk, which the fixed coefficients must offset.
@@ -60,13 +60,20 @@ def in_theta_and_fixed(point: Point) -> Floats:
     in_fixed += JITTER * solver.curvature.weights.sum() * np.eye(layout.n_fixed)
     between = -in_fixed @ profiled.slopes
     if point.score_in_theta is not None:
-        places = layout.nested[0].places
-        for place in places[places >= 0]:
+        first = layout.nested[0]
+        # A trial tells of a variance only beside another in its cluster, never by itself.
+        paired = 1 - is_binomial * first.size / max(layout.weights.sum(), 2 * first.size)
+        for place in first.places[first.places >= 0]:
+            profiled.information[place] *= paired**0.5
+            profiled.information[:, place] *= paired**0.5
             step = solver.step(point.score_in_theta[:, place], None, with_fixed=True)
             between[:, place] = -in_fixed @ step.coefficients[fixed]
     elif solver.levels:
         bend = _determinant_bend(point, solver.moves(following), profiled)
-        between, in_fixed = between + bend[:, : layout.n_theta], in_fixed + bend[:, layout.n_theta :]
+        between, in_fixed = (
+            between + bend[:, : layout.n_theta],
+            in_fixed + bend[:, layout.n_theta :],
+        )
     in_both = profiled.information + between.T @ np.linalg.solve(in_fixed, between)
     return np.block([[in_both, between.T], [between, in_fixed]])
 
@@ -85,7 +92,9 @@ def _determinant_bend(point: Point, in_fixed: Floats, profiled: Profiled) -> Flo
     moves *= (point.weight_slopes / weights)[:, None]
     variances = np.maximum(np.einsum("ia,ia->i", columns, columns), _TINY)
     for row, column in zip(*np.nonzero(factor.places >= 0), strict=True):
-        moves[:, factor.places[row, column]] += 2 * factor.columns[:, row] * columns[:, column] / variances
+        moves[:, factor.places[row, column]] += (
+            2 * factor.columns[:, row] * columns[:, column] / variances
+        )
     leverages = (np.einsum("ia,ia->i", loadings, loadings) / weights)[:, None]
     sums, own = factor.gather(leverages, moves)[:, 0], slice(point.layout.n_theta, None)
     return ((moves[:, own] * leverages).T @ moves - sums[:, own].T @ sums / factor.q) / 2

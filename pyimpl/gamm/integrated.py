@@ -67,15 +67,15 @@ class ClusterLikelihood:
         shared = self._shared if abs(sd) < _SHARED_SD else np.zeros_like(self._shared)
         lattice = self.lattice(sd if shared.any() else 0.0)
         rule = clusters.Rule(self._starts, shared, lattice, self.spacing, self._modes)
-        deep = n if depth > clusters.SCORE else 0
+        rank = self._rank if depth > clusters.SCORE else 0
         moments = clusters.Moments(
-            np.zeros(n), np.zeros(deep), np.zeros((deep, self._rank)), np.zeros((deep, q))
+            np.zeros(n), np.zeros(n), np.zeros((n, rank)), np.zeros((n, MAX_EFFECTS))
         )
         self._room = max(self._room, lattice.shape[1])
         while True:
             room = self._room
             table = nodes.Table(
-                np.empty((MAX_EFFECTS, room)), np.empty(room), np.empty((3, self._largest, room))
+                np.zeros((MAX_EFFECTS, room)), np.empty(room), np.empty((3, self._largest, room))
             )
             value, had_room = clusters.integrate_clusters(
                 data, rule, table, depth, moments, sensitivity or _UNUSED
@@ -121,7 +121,9 @@ class ClusterExpansion:
         if leverages.diagonal.any():  # else the quadrature has left nothing to approximate
             likelihood.integrate(self.eta, self._root, clusters.SENSITIVITY, out)
         in_theta = np.zeros(likelihood.layout.n_theta)
-        factor.add_gradient(in_theta, factor.columns.T @ self._moments.pull - 0.5 * out.in_root)
+        factor.add_gradient(
+            in_theta, factor.columns.T @ self._moments.pull[:, :q] - 0.5 * out.in_root
+        )
         score_in_theta, free = np.zeros((n, in_theta.size)), factor.places >= 0
         score_in_theta[:, factor.places[free]] = out.score_in_root[:, free]
         return Sensitivity(out.in_eta, in_theta, score_in_theta)

@@ -122,7 +122,9 @@ class MarginalCriterion:
         return Point(np.nan, np.empty(0), spherical, eta, score, solver, restricted=True)
 
     def information(self, point: Point) -> Floats:
-        return in_theta(point).information if self.restricted else in_theta_and_fixed(point)
+        if self.restricted:
+            return in_theta(point).information
+        return in_theta_and_fixed(point, self.model.family.distribution == "binomial")
 
     def find_mode(self, theta: Floats, fixed: Floats, near: Point | None, accuracy: float) -> Mode:
         """Maximise L - |u|^2 / 2 by Newton's method, halving a step that overshoots."""

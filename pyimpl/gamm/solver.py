@@ -16,7 +16,14 @@ from scipy.linalg import lapack
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm import remainder
-from pyimpl.gamm.kernels.blocks import add_spread, add_sums, inverse_roots, mirror_lower, multiply, solve_roots
+from pyimpl.gamm.kernels.blocks import (
+    add_spread,
+    add_sums,
+    inverse_roots,
+    mirror_lower,
+    multiply,
+    solve_roots,
+)
 from pyimpl.gamm.layout import Factor, Layout
 
 # Of the size of rounding error; it lets a direction that separation has emptied be factorised.

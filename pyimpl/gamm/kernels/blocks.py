@@ -7,7 +7,6 @@ import numpy as np
 from pyimpl.arrays import Floats, Ints
 from pyimpl.compiled import kernel
 
-
 # Along fewer columns than this, a vectorised loop costs more than it does.
 _NARROW = 5
 

@@ -30,8 +30,8 @@ class Rule(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """What a pass writes: the score (n,), then from CURVATURE on -E[h] (n,), B (n, r) and
-    `pull` (n, q) = E[s v], whose products with the effects' columns are the slopes in the root."""
+    """What a pass writes: the score (n,), -E[h] (n,), from CURVATURE on B (n, r), and `pull`
+    (n, 2) = E[s v], whose products with the effects' columns are the slopes in the root."""
 
     score: Floats
     weights: Floats
@@ -59,41 +59,68 @@ class Sensitivity(NamedTuple):
     score_in_root: Floats
 
 
+class Work(NamedTuple):
+    """Scratch space for one cluster of up to r rows, K nodes and `rank` loadings.
+
+    Attributes:
+        centred: (r, K), s - E[s]; and `variances` (r,), what the loadings so far leave of theirs.
+        pivots: (rank,), the row that each column of the loadings came from.
+        basis: (rank, K), orthonormal under the posterior, with `centred` = B `basis`.
+        sums: (2, K), over the rows.
+    """
+
+    centred: Floats
+    variances: Floats
+    pivots: Ints
+    basis: Floats
+    sums: Floats
+
+
 @kernel
 def _factor_covariance(
-    first: int, size: int, count: int, table: Table, out: Moments, rest: Floats, basis: Floats
+    first: int, size: int, count: int, table: Table, out: Moments, work: Work
 ) -> int:
-    """Write s - E[s] as B `basis`, with rows of `basis` orthonormal under the posterior.
-
-    This is Gram-Schmidt on the rows, largest first. Returns the number of columns of B.
-    """
+    """Write B by Cholesky's method, largest variance first. Returns its number of columns."""
+    mass, centred, variances, loadings = table.mass, work.centred, work.variances, out.loadings
     for i in range(size):
-        mean = out.score[first + i]
+        mean, variance = out.score[first + i], 0.0
         for k in range(count):
-            rest[i, k] = table.derivatives[0, i, k] - mean
-    negligible, limit = 1e-300, min(size, out.loadings.shape[1])
+            centred[i, k] = table.derivatives[0, i, k] - mean
+            variance += mass[k] * centred[i, k] * centred[i, k]
+        variances[i] = variance
+    negligible, limit = 1e-300, min(size, loadings.shape[1])
     for rank in range(limit):
         pivot, largest = 0, 0.0
         for i in range(size):
-            variance = 0.0
-            for k in range(count):
-                variance += table.mass[k] * rest[i, k] * rest[i, k]
-            if variance > largest:
-                pivot, largest = i, variance
+            if variances[i] > largest:
+                pivot, largest = i, variances[i]
         if largest <= negligible:
             return rank
-        negligible = max(negligible, _RANK_TOLERANCE * largest)
-        inverse_sd = 1.0 / math.sqrt(largest)
-        for k in range(count):
-            basis[rank, k] = rest[pivot, k] * inverse_sd
+        negligible, sd = max(negligible, _RANK_TOLERANCE * largest), math.sqrt(largest)
+        work.pivots[rank], variances[pivot], loadings[first + pivot, rank] = pivot, -math.inf, sd
         for i in range(size):
-            loading = 0.0
-            for k in range(count):
-                loading += table.mass[k] * rest[i, k] * basis[rank, k]
-            for k in range(count):
-                rest[i, k] -= loading * basis[rank, k]
-            out.loadings[first + i, rank] = loading
+            if variances[i] > -math.inf:
+                covariance = 0.0
+                for k in range(count):
+                    covariance += mass[k] * centred[i, k] * centred[pivot, k]
+                for r in range(rank):
+                    covariance -= loadings[first + i, r] * loadings[first + pivot, r]
+                loadings[first + i, rank] = covariance / sd
+                variances[i] -= (covariance / sd) ** 2
     return limit
+
+
+@kernel
+def _find_basis(first: int, count: int, rank: int, loadings: Floats, work: Work) -> None:
+    for r in range(rank):
+        pivot = work.pivots[r]
+        per_sd = 1.0 / loadings[first + pivot, r]
+        for k in range(count):
+            work.basis[r, k] = per_sd * work.centred[pivot, k]
+        for earlier in range(r):
+            weight = per_sd * loadings[first + pivot, earlier]
+            for k in range(count):
+                work.basis[r, k] -= weight * work.basis[earlier, k]
 
 
 @kernel
@@ -106,9 +133,7 @@ def _add_sensitivity(
     table: Table,
     moments: Moments,
     out: Sensitivity,
-    mixed: Floats,
-    basis: Floats,
-    work: Floats,
+    scratch: Work,
 ) -> None:
     """One cluster's part of `Sensitivity`.
 
@@ -117,6 +142,8 @@ def _add_sensitivity(
     -mass_k ((a_k - E[a]) s_ik + P_ii t_ik + 2 (P c_k)_i h_ik).
     """
     mass, nodes, derivatives = table.mass, table.nodes, table.derivatives
+    _find_basis(first, count, rank, moments.loadings, scratch)
+    mixed, basis, work = scratch.centred, scratch.basis, scratch.sums
     for k in range(count):
         work[0, k] = 0.0
     for i in range(size):
@@ -172,9 +199,14 @@ def integrate_clusters(
 
     Returns the sum, and whether the table had room for every cluster's nodes.
     """
-    room = table.mass.size
-    rest = np.empty((table.derivatives.shape[1], room))
-    basis, work = np.empty((out.loadings.shape[1], room)), np.empty((2, room))
+    largest, room, most = table.derivatives.shape[1], table.mass.size, out.loadings.shape[1]
+    work = Work(
+        np.empty((largest, room)),
+        np.empty(largest),
+        np.empty(most, np.int64),
+        np.empty((most, room)),
+        np.empty((2, room)),
+    )
     total = 0.0
     for cluster in range(rule.starts.size - 1):
         first = rule.starts[cluster]
@@ -189,25 +221,17 @@ def integrate_clusters(
             return -math.inf, count == 0
         total += value
         for i in range(size):
-            score = 0.0
+            score = weight = pull = pull_across = 0.0
             for k in range(count):
-                score += table.mass[k] * table.derivatives[0, i, k]
-            out.score[first + i] = score
-        if depth == SCORE:
-            continue
-        for i in range(size):
-            weight = 0.0
-            for k in range(count):
+                share = table.mass[k] * table.derivatives[0, i, k]
+                score += share
+                pull += share * table.nodes[0, k]
+                pull_across += share * table.nodes[1, k]
                 weight -= table.mass[k] * table.derivatives[1, i, k]
-            out.weights[first + i] = weight
-            for b in range(rows.q):
-                pull = 0.0
-                for k in range(count):
-                    pull += table.mass[k] * table.derivatives[0, i, k] * table.nodes[b, k]
-                out.pull[first + i, b] = pull
-        rank = _factor_covariance(first, size, count, table, out, rest, basis)
-        if depth == SENSITIVITY:
-            _add_sensitivity(
-                first, size, count, rank, rows.q, table, out, sensitivity, rest, basis, work
-            )
+            out.score[first + i], out.weights[first + i] = score, weight
+            out.pull[first + i, 0], out.pull[first + i, 1] = pull, pull_across
+        if depth >= CURVATURE:
+            rank = _factor_covariance(first, size, count, table, out, work)
+            if depth == SENSITIVITY:
+                _add_sensitivity(first, size, count, rank, rows.q, table, out, sensitivity, work)
     return total, True

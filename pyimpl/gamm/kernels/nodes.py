@@ -85,7 +85,7 @@ def tabulate_shared(
 
 
 @kernel
-def _local_model(
+def local_model(
     rows: Rows, first: int, size: int, v0: float, v1: float
 ) -> tuple[float, float, float, float, float, float]:
     """The log-integrand at v, its gradient, and its curvature's entries 00, 01 and 11."""
@@ -101,14 +101,14 @@ def _local_model(
 
 
 @kernel
-def _find_mode(
+def find_mode(
     rows: Rows, first: int, size: int, v0: float, v1: float
 ) -> tuple[float, float, float, float, float, float]:
     """Newton's method from v: the mode, the log-integrand there and its curvature.
 
     The mode only centres the lattice, so it need not be exact.
     """
-    here = _local_model(rows, first, size, v0, v1)
+    here = local_model(rows, first, size, v0, v1)
     for _ in range(400):
         value, g0, g1, h00, h01, h11 = here
         determinant = max(h00 * h11 - h01 * h01, h00)
@@ -116,7 +116,7 @@ def _find_mode(
         if not g0 * d0 + g1 * d1 > 1e-3:
             break
         for _ in range(60):
-            here = _local_model(rows, first, size, v0 + d0, v1 + d1)
+            here = local_model(rows, first, size, v0 + d0, v1 + d1)
             if here[0] >= value:
                 break
             d0, d1 = 0.5 * d0, 0.5 * d1
@@ -149,9 +149,7 @@ def tabulate_centred(
 
     `modes` (m, 2) holds starting points and is updated. Returns NO_ROOM if the table is too small.
     """
-    v0, v1, peak, h00, h01, h11 = _find_mode(
-        rows, first, size, modes[cluster, 0], modes[cluster, 1]
-    )
+    v0, v1, peak, h00, h01, h11 = find_mode(rows, first, size, modes[cluster, 0], modes[cluster, 1])
     if not math.isfinite(peak + h00 + h11):
         modes[cluster, 0] = modes[cluster, 1] = 0.0
         return 0, -math.inf

@@ -11,7 +11,7 @@ import numpy as np
 
 from pyimpl.arrays import Floats, Ints
 from pyimpl.compiled import kernel
-from pyimpl.gamm.kernels.nodes import FADE, Rows, _find_mode, _local_model
+from pyimpl.gamm.kernels.nodes import FADE, Rows, find_mode, local_model
 from pyimpl.gamm.kernels.rows import CLOGLOG, row_derivatives
 
 _PLACES, _MASSES = np.polynomial.legendre.leggauss(8)
@@ -41,12 +41,12 @@ def integrate_wide(rows: Rows, starts: Ints) -> tuple[float, Floats]:
     value, score, slopes = 0.0, np.zeros(rows.eta.size), np.empty(rows.eta.size)
     for cluster in range(starts.size - 1):
         first, stop = starts[cluster], starts[cluster + 1]
-        mode, _, peak, _, _, _ = _find_mode(rows, first, stop - first, 0.0, 0.0)
+        mode, _, peak, _, _, _ = find_mode(rows, first, stop - first, 0.0, 0.0)
         total = 0.0
         for side in (-1.0, 1.0):
             edge = mode
             for _ in range(_MOST_PANELS):
-                height, _, _, curvature, _, _ = _local_model(rows, first, stop - first, edge, 0.0)
+                height, _, _, curvature, _, _ = local_model(rows, first, stop - first, edge, 0.0)
                 if not height > peak - FADE:
                     break
                 width = _panel_width(rows, first, stop - first, edge, side)

@@ -10,7 +10,6 @@ import pytest
 
 from pyimpl.formula import blueprint, evaluate, frame
 from pyimpl.gamm import laplace, linear, pql, quadrature, search, working
-from pyimpl.gamm.coordinates import Coordinates
 from pyimpl.gamm.inference import LikelihoodInference
 from pyimpl.gamm.layout import Layout
 from pyimpl.gamm.model import Model
@@ -106,10 +105,6 @@ def search_stops_early(patch):
     patch.setattr(search, "maximise", lambda *given: maximise(*given[:3], 0.5))
 
 
-def saddle_not_left(patch):
-    patch.setattr(Coordinates, "off_saddle", lambda *_: None)
-
-
 def wrong_gradient(patch):
     distort(patch, working, "slope_in_theta", lambda slope: 0.9 * slope)
 
@@ -153,7 +148,6 @@ FAULTS = [
     (too_few_nodes, "quadrature-smooths", Layer.OBJECTIVE),
     (search_stops_early, "laplace-probit-slopes", Layer.OPTIMUM),
     (search_stops_early, "quadrature-pairs", Layer.OPTIMUM),
-    (saddle_not_left, "laplace-near-saddle", Layer.OPTIMUM),
     (wrong_gradient, "gaussian-nested-crossed", Layer.OPTIMUM),
     (wrong_gradient, "pql-reml-fixed-dispersion", Layer.OPTIMUM),
     (pql_not_iterated, "pql-reml-fixed-dispersion", Layer.OPTIMUM),

@@ -95,7 +95,7 @@ class Coordinates:
         root = np.where(used, whitened[places], 0.0)
         for j in range(len(root) - 1):
             if abs(root[j, j]) < _VANISHED * np.linalg.norm(root[j + 1 :, j + 1 :]):
-                turned = np.linalg.qr(root[j + 1 :, j:].T, mode="r").T
+                turned = np.transpose(np.linalg.qr(root[j + 1 :, j:].T, mode="r"))
                 root[j:, j:] = np.pad(turned, ((1, 0), (0, 1)))
                 whitened[places[used]] = root[used]
                 return self.units @ whitened

@@ -59,14 +59,14 @@ class Point:
         return self.scale * self.solver.covariance(with_fixed=True)
 
     def fixed_at(self, theta: Floats) -> Floats:
-        """Where the working model about this point puts the fixed coefficients at another theta."""
+        """Where the working model puts the fixed coefficients when the smooths' SDs change."""
         layout, curvature = self.layout, self.solver.curvature
         fixed = self.spherical[: layout.n_fixed]
         columns = layout.columns[:, : layout.n_fixed]
         score = self.score + curvature.times_rows(self.eta - layout.offset - columns @ fixed)
         here, there = (
             solver.step(score, None, with_fixed=True).coefficients[: layout.n_fixed]
-            for solver in (self.solver, Solver(curvature, theta))
+            for solver in (self.solver, Solver(curvature, theta, like=self.solver))
         )
         # Only the difference counts: a determinant that the working model lacks pulls on both.
         return fixed + there - here

@@ -146,7 +146,7 @@ class Layout:
 
     def pieces(self, factor: Factor | None) -> tuple[Piece, ...]:
         """The rows, cut between the clusters of a nested factor. With None each row is one."""
-        return self._pieces[factor and factor.label]
+        return self._pieces[factor.label if factor else None]
 
     @cached_property
     def _pieces(self) -> dict[str | None, tuple[Piece, ...]]:

@@ -4,7 +4,7 @@ PQL maximises nothing. It is a fixed point: at the joint mode of all coefficient
 linear mixed model for the working response must have its own optimum at that same theta.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -58,6 +58,23 @@ class _Working:
         )
         return Surface(criterion, self.coordinates)
 
+    def first_pass(self) -> Optimum:
+        """About the model without random coefficients, as glmmPQL's is."""
+        theta = starting_theta(self.model.layout, self.coordinates, sd=0.5)
+        surface = self.about_mode(0 * theta, None, 1e-6)
+        theta, _ = with_best_smooths(surface.at(theta, _NONE).point, restricted=self.reml)
+        return surface.climb(surface.at(theta, _NONE), 1e-2)
+
+    def next_pass(self, position: Floats, near: Point, last_gain: float) -> tuple[Optimum, float]:
+        """The working model's optimum, and its gain; only as exact as the last gain calls for."""
+        accuracy = float(np.clip(1e-4 * last_gain, 2 * EXACT, 1e-4))
+        surface = self.about_mode(self.coordinates.theta(position), near, accuracy)
+        start = surface(position, near)
+        optimum = surface.climb(start, max(1e-4 * last_gain, TOLERANCE))
+        if optimum.record.remaining_gain <= TOLERANCE and optimum.record.iterations == 0:
+            optimum = search(surface, start)
+        return optimum, abs(optimum.top.value - start.value) + optimum.record.remaining_gain
+
     def estimate(self, theta: Floats, near: Point | None, record: OptimiserRecord) -> Estimate:
         surface = self.about_mode(theta, near)
         optimum = Optimum(surface, surface.at(theta, _NONE, near), record)
@@ -83,44 +100,26 @@ def estimate_at(model: Model, theta: Floats, *, reml: bool, dispersion: float | 
 
 
 def fit(model: Model, *, reml: bool = False, dispersion: float | None = None) -> Estimate:
-    """Start, as glmmPQL does, from the model without random coefficients."""
+    """Repeat passes until one leaves theta where it was."""
     working = _working(model, reml, dispersion)
-    coordinates = working.coordinates
-    theta = starting_theta(model.layout, coordinates, sd=0.5)
-    surface = working.about_mode(0 * theta, None, 1e-6)
-    start = surface.at(theta, _NONE)
-    optimum = surface.climb(
-        surface.at(with_best_smooths(start.point, restricted=reml)[0], _NONE), 1e-2
-    )
-    position, gain, evaluations = optimum.top.position, 1.0, optimum.record.evaluations
+    optimum = working.first_pass()
+    position, box = optimum.top.position, working.coordinates.box(0)
+    record = OptimiserRecord(False, 0, optimum.record.evaluations, remaining_gain=1.0)
     history: list[tuple[Floats, Floats]] = []
-    converged, passes = False, 0
-    while passes < _MAX_PASSES:
-        passes += 1
+    while record.iterations < _MAX_PASSES and not record.converged:
         try:
-            accuracy = float(np.clip(1e-4 * gain, 2 * EXACT, 1e-4))
-            surface = working.about_mode(coordinates.theta(position), optimum.top.point, accuracy)
-            start = surface(position, optimum.top.point)
-            optimum = surface.climb(start, max(1e-4 * gain, TOLERANCE))
-            if optimum.record.remaining_gain <= TOLERANCE and optimum.record.iterations == 0:
-                optimum = search(surface, start)
-                converged = bool((optimum.top.position == position).all())
+            optimum, gain = working.next_pass(position, optimum.top.point, record.remaining_gain)
         except np.linalg.LinAlgError:
             break
-        evaluations += optimum.record.evaluations + 1
-        gain = abs(optimum.top.value - start.value) + optimum.record.remaining_gain
-        if converged or not optimum.record.converged:
+        has_settled = gain <= TOLERANCE and bool((optimum.top.position == position).all())
+        evaluations = record.evaluations + optimum.record.evaluations + 1
+        record = OptimiserRecord(
+            has_settled and optimum.record.converged, record.iterations + 1, evaluations, gain
+        )
+        if not optimum.record.converged:
             break
         history = _remember(history, position, optimum.top.position)
-        position = np.clip(_extrapolate(history), *coordinates.box(0)[:2])
-    converged &= optimum.record.converged
-    record = replace(
-        optimum.record,
-        converged=converged,
-        iterations=passes,
-        evaluations=evaluations,
-        remaining_gain=gain,
-    )
+        position = np.clip(_extrapolate(history), box.lower, box.upper)
     return working.estimate(optimum.settled().theta, optimum.top.point, record)
 
 

@@ -28,17 +28,16 @@ def square(layout: Layout, factor: Factor | None, left: Floats) -> Floats:
 
 def within(layout: Layout, factor: Factor | None, left: Floats, covariance: Floats) -> Floats:
     """Each row of R times `covariance` (r, r) times its own cluster's S', (n, a)."""
-    d, products = layout.n_columns, np.empty(left.shape)
+    d, products = layout.n_columns, np.zeros(left.shape)
     for rows, codes, size, cells in layout.pieces(factor):
         sums = blocks.gather(codes, size, left[rows], layout.columns[rows])
         stacked = sums.reshape(size * left.shape[1], d)
         on_dense = (stacked @ covariance[:d, :d]).reshape(sums.shape)
-        on_crossed = cells and crossed.spread_covariance(
-            cells, left[rows], sums, covariance, on_dense
-        )
-        products[rows] = blocks.scatter(codes, on_dense, layout.columns[rows])
         if cells:
-            products[rows] += on_crossed
+            products[rows] = crossed.spread_covariance(
+                cells, left[rows], sums, covariance, on_dense
+            )
+        products[rows] += blocks.scatter(codes, on_dense, layout.columns[rows])
     return products
 
 

@@ -72,7 +72,8 @@ def scan_smooth(point: Point, smooth: Block, *, restricted: bool) -> Scan:
     """`restricted` integrates the fixed coefficients out; otherwise they are maximised over."""
     span, place, gram = smooth.span, smooth.places[0, 0], point.solver.gram
     columns = point.layout.columns[:, span]
-    without = point.solver.with_smooth_removed(place)
+    removed = np.where(np.arange(point.theta.size) == place, 0.0, point.theta)
+    without = Solver(point.solver.curvature, removed, like=point.solver)
     directions, precision = _conditional(without, span, with_fixed=True)
     eigenvalues, vectors = np.linalg.eigh(precision)
     eigenvalues = np.maximum(eigenvalues, 0)

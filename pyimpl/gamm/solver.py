@@ -6,7 +6,6 @@ level and cluster by cluster; each level takes B B' from M, where its loadings B
 cluster. What is left is dense. The cost is linear in rows.
 """
 
-import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,14 +15,7 @@ from scipy.linalg import lapack
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm import remainder
-from pyimpl.gamm.kernels.blocks import (
-    add_spread,
-    add_sums,
-    inverse_roots,
-    mirror_lower,
-    multiply,
-    solve_roots,
-)
+from pyimpl.gamm.kernels import blocks
 from pyimpl.gamm.layout import Factor, Layout
 
 # Of the size of rounding error; it lets a direction that separation has emptied be factorised.
@@ -60,7 +52,9 @@ class Curvature:
         product = self.weights * rows
         if self.loadings is not None:
             first = self.layout.nested[0]
-            add_spread(first.codes, self.loadings, first.sums(self.loadings, rows), -1.0, product)
+            blocks.add_spread(
+                first.codes, self.loadings, first.sums(self.loadings, rows), -1.0, product
+            )
         return product
 
     @cached_property
@@ -95,43 +89,38 @@ class Step(NamedTuple):
     decrement: float
 
 
+def eliminate(curvature: Curvature, theta: Floats) -> tuple[list[Level], Floats]:
+    """The nested levels, finest first, and the (r, r) curvature left to the remainder."""
+    levels: list[Level] = []
+    gram = curvature.gram
+    for factor in curvature.nested:
+        columns = np.dot(factor.columns, factor.root(theta))
+        weighted = curvature.times(columns)
+        for finer in levels:
+            on_finer = finer.factor.gather(columns, finer.loadings)
+            weighted -= finer.factor.scatter(on_finer, finer.loadings)
+        inverses = blocks.inverse_roots(factor.gather(columns, weighted))
+        loadings = factor.scatter(inverses, weighted)
+        gram = gram - remainder.square(curvature.layout, factor, loadings)
+        levels.append(Level(factor, columns, inverses, loadings))
+    return levels, gram
+
+
 class Solver:
     """H at one curvature and theta. `with_fixed` says whether fixed coefficients are unknowns.
 
-    Attributes:
-        gram: (r, r), the remainder's curvature once the nested factors are eliminated, before
-            any root or penalty.
+    `levels` and `gram` are those of `eliminate`. They are taken from a solver `like` this one, if
+    the two differ only in the remainder's part of theta.
     """
 
-    def __init__(self, curvature: Curvature, theta: Floats) -> None:
+    def __init__(self, curvature: Curvature, theta: Floats, like: "Solver | None" = None) -> None:
         self.layout, self.curvature, self.theta = curvature.layout, curvature, theta
-        self.gram = curvature.gram
-        self.levels: list[Level] = []
+        self.levels: list[Level]
+        self.gram: Floats
+        self.levels, self.gram = (like.levels, like.gram) if like else eliminate(curvature, theta)
         self._colouring = remainder.Colouring(self.layout, theta)
         self._roots: dict[bool, Floats] = {}
         self._inverses: dict[bool, Floats] = {}
-        for factor in curvature.nested:
-            self._eliminate(factor)
-
-    def _eliminate(self, factor: Factor) -> None:
-        columns = np.dot(factor.columns, factor.root(self.theta))
-        weighted = self.curvature.times(columns)
-        for finer in self.levels:
-            on_finer = finer.factor.gather(columns, finer.loadings)
-            weighted -= finer.factor.scatter(on_finer, finer.loadings)
-        inverses = inverse_roots(factor.gather(columns, weighted))
-        loadings = factor.scatter(inverses, weighted)
-        self.gram = self.gram - remainder.square(self.layout, factor, loadings)
-        self.levels.append(Level(factor, columns, inverses, loadings))
-
-    def with_smooth_removed(self, place: int) -> "Solver":
-        """The same elimination, with the smooth whose SD is theta[place] held at zero."""
-        solver = copy.copy(self)
-        solver.theta = np.where(np.arange(self.theta.size) == place, 0, self.theta)
-        solver._colouring = remainder.Colouring(self.layout, solver.theta)
-        solver._roots, solver._inverses = {}, {}
-        vars(solver).pop("half_coloured", None)
-        return solver
 
     @cached_property
     def half_coloured(self) -> Floats:
@@ -168,7 +157,7 @@ class Solver:
             inverse, unknowns = np.zeros(self.gram.shape), self.unknowns(with_fixed)
             if (root := self._root(with_fixed)).size:
                 inverse[unknowns, unknowns] = lapack.dpotri(root)[0].T
-                mirror_lower(inverse)
+                blocks.mirror_lower(inverse)
             self._inverses[with_fixed] = inverse
         return self._inverses[with_fixed]
 
@@ -185,7 +174,7 @@ class Solver:
             own = changes[factor.span].reshape(factor.size, factor.q, -1)
             moves += factor.scatter(own.mT, factor.columns)
         for factor, columns, inverses, loadings in reversed(self.levels):
-            effects = multiply(factor.gather(moves, loadings), inverses)
+            effects = blocks.multiply(factor.gather(moves, loadings), inverses)
             moves -= factor.scatter(effects, columns)
         return moves
 
@@ -197,9 +186,9 @@ class Solver:
             gradient[layout.n_fixed :] -= spherical[layout.n_fixed :]
         for factor, columns, inverses, loadings in self.levels:
             own, solved = factor.of(gradient), factor.of(whitened)
-            add_sums(factor.codes, columns, score, 1.0, own)
-            solve_roots(inverses, False, own, solved)
-            add_spread(factor.codes, loadings, solved, -1.0, score)
+            blocks.add_sums(factor.codes, columns, score, 1.0, own)
+            blocks.solve_roots(inverses, False, own, solved)
+            blocks.add_spread(factor.codes, loadings, solved, -1.0, score)
 
         projected = self._colouring.left(layout.project(score, layout.crossed), transpose=True)
         left = gradient[unknowns] + projected[unknowns]
@@ -210,7 +199,7 @@ class Solver:
         eta = layout.apply(self._colouring.left(step[: layout.n_remainder]))
         for factor, columns, inverses, loadings in reversed(self.levels):
             solved, effects = factor.of(whitened), factor.of(step)
-            add_sums(factor.codes, loadings, eta, -1.0, solved)
-            solve_roots(inverses, True, solved, effects)
-            add_spread(factor.codes, columns, effects, 1.0, eta)
+            blocks.add_sums(factor.codes, loadings, eta, -1.0, solved)
+            blocks.solve_roots(inverses, True, solved, effects)
+            blocks.add_spread(factor.codes, columns, effects, 1.0, eta)
         return Step(step, eta, decrement)

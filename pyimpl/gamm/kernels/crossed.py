@@ -76,7 +76,7 @@ def spread_covariance(
     products = np.zeros(left.shape)
     for i in range(left.shape[0]):
         for entry in range(cells.slots.shape[1]):
-            cell, value = np.uint64(cells.slots[i, entry]), cells.values[i, entry]
+            slot, value = np.uint64(cells.slots[i, entry]), cells.values[i, entry]
             for a in range(left.shape[1]):
-                products[i, a] += value * on_cells[cell, a]
+                products[i, a] += value * on_cells[slot, a]
     return products

@@ -12,6 +12,7 @@ from pymc.logprob.transforms import Transform
 from pyimpl.arrays import Floats
 from pyimpl.gamm.bayes.parameters import Parameters
 from pyimpl.gamm.bayes.priors import POWERS, HalfCauchy, InverseGamma, Uniform, VariancePrior
+from pyimpl.gamm.fit import estimate
 from pyimpl.gamm.model import Model
 from pyimpl.gamm.results.labels import penalised_smooths
 
@@ -80,30 +81,33 @@ class _Affine(Transform):
 
 
 def coefficients(model: Model, parameters: Parameters, sds: list[Any]) -> Any:
-    """Each is sampled apart from the others' columns, which leaves their joint prior as it is."""
+    """The variable `coefficients`, given the variance components' `sds`.
+
+    The fixed ones are sampled together with what they take up of the smooths, so that the two are
+    uncorrelated. Their prior's mean moves to match, and the joint prior is as stated.
+    """
     blueprint, columns = model.design.blueprint, model.design.matrices.columns
-    fixed, roots = columns[:, : blueprint.n_fixed], np.sqrt(model.typical_weights)
-    roots = model.layout.unsort(roots)[:, None]
-    noise = sds[-1] if parameters.has_residual else 1.0
+    fixed, smooths = columns[:, : blueprint.n_fixed], penalised_smooths(blueprint)
+    scale = estimate(model).scale if smooths and parameters.has_residual else 1.0
+    roots = np.sqrt(model.layout.unsort(model.typical_weights) / scale)[:, None]
     parts, taken_up = [], pt.zeros(blueprint.n_fixed)
-    smooths = zip(penalised_smooths(blueprint), sds[parameters.smooths], strict=True)
-    for j, (smooth, sd) in enumerate(smooths):
+    for j, (smooth, sd) in enumerate(zip(smooths, sds[parameters.smooths], strict=True)):
         own = columns[:, smooth.penalised]
         overlap = np.linalg.lstsq(roots * fixed, roots * own)[0]
-        parts.append(_penalised(f"smooth_{j}", roots * (own - fixed @ overlap), sd, noise))
+        parts.append(_penalised(f"smooth_{j}", roots * (own - fixed @ overlap), sd))
         taken_up += pt.dot(overlap, parts[-1])
     if blueprint.n_fixed:
         parts.insert(0, _fixed(model, parameters, taken_up) - taken_up)
     return pm.Deterministic("coefficients", pt.concatenate(parts), dims="column")
 
 
-def _penalised(name: str, columns: Floats, sd: Any, noise: Any) -> Any:
+def _penalised(name: str, columns: Floats, sd: Any) -> Any:
     """N(0, sd²) coefficients, each direction divided by about its posterior SD given `sd`.
 
     So those that the data pin down are centred and the others are not, and neither makes a funnel.
     """
     information, directions = np.linalg.eigh(columns.T @ columns)
-    spread = pt.sqrt(1 + (sd / noise) ** 2 * information.clip(0))
+    spread = pt.sqrt(1 + sd**2 * information.clip(0))
     return pt.dot(directions, pm.Normal(name, 0, spread) * sd / spread)
 
 

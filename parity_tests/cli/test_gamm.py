@@ -12,7 +12,7 @@ import pyimpl
 from pyimpl.studies import twin_design
 from rparity.cases import BUNDLED
 from rparity.cli import main
-from rparity.gamm_analysis.spellings import with_random
+from rparity.gamm_analysis.notations import read_knots, read_prior, with_random
 
 CLINIC = pd.read_csv(BUNDLED.parent / "data" / "clinic.csv")
 COUNTS = "count ~ arm + s(dose, k=6) + (1 | patient)"
@@ -84,6 +84,23 @@ def test_knots_at_quantiles(run):
 )
 def test_r_s_random_argument(random, terms):
     assert with_random("y ~ x", random) == f"y ~ x + {terms}"
+
+
+@pytest.mark.parametrize(
+    ("text", "prior"),
+    [
+        ("uniform", "uniform"),
+        ("half-Cauchy(5)", pyimpl.HalfCauchy(5)),
+        ("uniform(0, 10)", pyimpl.Uniform(10)),
+        ("inverse gamma(1, 0.5)", pyimpl.InverseGamma(1, 0.5)),
+    ],
+)
+def test_a_prior_with_its_parameters(text, prior):
+    assert read_prior(text) == prior
+
+
+def test_knots_as_in_r():
+    assert read_knots(["`birth weight` = c(1, 2.5)"]) == {"birth weight": [1, 2.5]}
 
 
 def test_methods_side_by_side_on_rare_events(run):
@@ -162,8 +179,11 @@ def test_no_convergence_is_said_and_sets_the_status(run, monkeypatch):
         (["score ~ s(dose)", "--knots", "dose=1,two"], "'dose=1,two'"),
         (["score ~ dose", "--knots", "dose=quantiles"], "s(dose)"),
         (["score ~ dose", "--by", "hour"], "360 strata"),
-        (["score ~ dose", "--by", "sexx"], "mean sex?"),
-        (["score ~ dose", "--prior", "uniform"], "prior"),
+        (["score ~ dose", "--by", "sexx"], "mean 'sex'?"),
+        (["score ~ dose", "--prior", "uniform"], "--prior applies only to --method bayes"),
+        (["score ~ dose", "--prior", "uniform(1, 2)"], "uniform(0, UPPER)"),
+        (["score ~ dose", "--include-data"], "add --against-r"),
+        (["score ~ sex", "--by", "sex"], "sex=female: sex has only the level"),
         (["score ~ dose", "--save", "./data.csv"], "would overwrite the data"),
         (["score ~ dose", "--save", "out/report.html"], "give --save another name"),
     ],

@@ -47,7 +47,8 @@ _REFUSALS = {
     **dict.fromkeys(["te", "ti", "t2"], "is not supported; use one s() for each covariate"),
     **dict.fromkeys(["bs", "ns", "rcs"], 'is not supported; use s(x, bs="cr", k=5, fx=TRUE)'),
     **dict.fromkeys(["s", "offset"], "must be a term of its own; add it to the formula with +"),
-    "C": "is not supported; write factor()",
+    **dict.fromkeys(["C", "as.character"], "is not supported; write factor()"),
+    "as.integer": "is not supported; write as.numeric() or floor()",
     "c": "can only follow %in%, levels= or labels=; remove it",
     "cbind": "can only be the response; move it to the left of ~",
     "cut": 'is not supported; write ifelse(x < 20, "young", ifelse(x < 35, "middle", "old"))',
@@ -94,7 +95,7 @@ def check_expression(node: Node, columns: Collection[str]) -> None:
         ):
             raise Mistake(f"There is no column {name!r}; put a label in quotes.", right.position)
         case Name(name) if name not in columns:
-            raise Mistake(unknown_column(name, columns), node.position)
+            raise Mistake(unknown_column(name, columns, in_formula=True), node.position)
         case Call(function) if function not in SIGNATURES:
             refusal = _REFUSALS.get(function, "is not supported; compute it as a column first")
             raise Mistake(f"{function}() {refusal}.", node.position)
@@ -133,11 +134,12 @@ def _is_constant(parameter: str, argument: Node) -> bool:
     return True
 
 
-def unknown_column(name: str, columns: Collection[str]) -> str:
+def unknown_column(name: str, columns: Collection[str], *, in_formula: bool = False) -> str:
     """A sentence on a column that is not there, with the likeliest one that is."""
     folded = {column.casefold(): column for column in columns}
     if close := difflib.get_close_matches(name.casefold(), folded, n=1):
-        return f"There is no column {name!r}; did you mean {quote(Name(folded[close[0]]))}?"
+        meant = quote(Name(folded[close[0]])) if in_formula else repr(folded[close[0]])
+        return f"There is no column {name!r}; did you mean {meant}?"
     return f"There is no column {name!r}; the data have {listing(columns) or 'none'}."
 
 

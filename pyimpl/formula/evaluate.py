@@ -78,7 +78,9 @@ class Evaluator:
         self, data: pd.DataFrame, statistics: Mapping[str, list[float]] | None = None
     ) -> None:
         if not isinstance(data, pd.DataFrame):
-            raise DataError(f"The data are a {type(data).__name__}; give a pandas DataFrame.")
+            raise DataError(
+                f"The data are a {type(data).__name__}; give a pandas DataFrame, after the formula."
+            )
         self.data = data
         self.learning = statistics is None
         self.statistics = dict(statistics or {})

@@ -70,8 +70,9 @@ def separation(model: Model, point: Point) -> tuple[Diagnosis, ...]:
     sizes = np.abs(layout.to_design(direction)) * np.linalg.norm(layout.fixed_root, axis=0)
     names = np.array(model.design.blueprint.column_names[fixed])[sizes > 1e-6 * sizes.max()]
     culprits = [name for name in names if name != "(Intercept)"] or list(names)
+    listed = ", ".join(culprits[:12]) + f" and {len(culprits) - 12} more" * (len(culprits) > 12)
     cause = (
-        f"The outcome is predicted perfectly in some rows by {', '.join(culprits)}, so the "
+        f"The outcome is predicted perfectly in some rows by {listed}, so the "
         "estimates of these coefficients are infinite."
     )
     remedy = (

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,9 @@ _R_HABITS = {
     "subset": 'pass those rows, as data.query("gestation >= 22")',
     "na_action": "rows with a missing value are always dropped and counted",
     "nAGQ": 'use method="quadrature", which chooses its own nodes',
+    "link": 'write it in the family, as family="binomial(link=probit)"',
+    "REML": "write reml=True or reml=False",
+    "correlation": "residual correlation is not supported, though random slopes are",
 }
 
 
@@ -122,7 +125,8 @@ def _check_options(
     method: str, reml: bool | None, dispersion: float | None, bayesian: Mapping[str, Any]
 ) -> None:
     if method not in METHODS:
-        raise InputError(f"The method {method!r} is not one of {', '.join(METHODS)}.")
+        hint = "; write reml=True or reml=False" * (method in ("ML", "REML"))
+        raise InputError(f"The method {method!r} is not one of {', '.join(METHODS)}{hint}.")
     if reml not in (None, True, False):
         raise InputError(f"reml={reml!r} must be True or False.")
     if dispersion is not None and not (isinstance(dispersion, Real) and 0 < dispersion < np.inf):
@@ -131,5 +135,12 @@ def _check_options(
         raise InputError(f"There is no {habit}=; {_R_HABITS[habit]}.")
     likelihood = {"reml": reml, "dispersion": dispersion}
     for name, value in (likelihood if method == "bayes" else bayesian).items():
-        if value is not None:
-            raise InputError(f'{name}= is not an option of method="{method}".')
+        if value is None:
+            continue
+        if method == "bayes":
+            raise InputError(f'{name}= does not apply to method="bayes"; leave it out.')
+        from pyimpl.gamm.bayes.sampling import Sampling
+
+        if name in ("prior", "sampler", *(field.name for field in fields(Sampling))):
+            raise InputError(f'{name}= applies only to method="bayes"; add that, or leave it out.')
+        raise InputError(f"There is no {name}=; help(fit_gamm) lists the options.")

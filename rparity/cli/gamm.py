@@ -24,7 +24,9 @@ class Method(StrEnum):
 @reads_data
 def gamm(
     source: Source,
-    formula: Annotated[str, Argument(help="As in R: 'y ~ x + s(z, k=10) + (1 | g)'.")],
+    formula: Annotated[
+        str, Argument(metavar="FORMULA", help="As in R: 'y ~ x + s(z, k=10) + (1 | g)'.")
+    ],
     family: Annotated[
         str, Option(metavar="NAME", help="Such as binomial, poisson or 'binomial(link=probit)'.")
     ] = "gaussian",
@@ -49,7 +51,10 @@ def gamm(
     dispersion: Annotated[float | None, Option(help="Fix PQL's dispersion; gamm uses 1.")] = None,
     prior: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="half-cauchy, uniform or inverse-gamma. May be repeated."),
+        Option(
+            metavar="NAME",
+            help="half-cauchy, uniform, inverse-gamma, 'half-cauchy(5)'. May be repeated.",
+        ),
     ] = None,
     sampler: Annotated[str | None, Option(metavar="NAME", help="native or pymc.")] = None,
     chains: Annotated[int | None, Option(min=1, help="The sampler's chains.")] = None,
@@ -73,11 +78,13 @@ def gamm(
     from pyimpl.errors import InputError
     from pyimpl.files import write_files
     from pyimpl.gamm.families import Family
-    from rparity.gamm_analysis import narrative, runs, spellings, tables
+    from rparity.gamm_analysis import narrative, notations, runs, tables
     from rparity.gamm_analysis.analysis import Analysis, audit_strata, fit_strata
     from rparity.gamm_analysis.strata import shifted_references, split
     from rparity.report import print_audit, write_outputs
 
+    if include_data and not (out and against_r):
+        raise InputError("--include-data writes the rows that R read; add --against-r and --out.")
     refuse_overwriting(source.path, [save] if save else [])
     if out:
         names = ["report.html", "audit.json", "junit.xml", *tables.CSV_FILES]
@@ -86,14 +93,14 @@ def gamm(
         refuse_overwriting(source.path, outputs)
         if save and save.resolve() in {path.resolve() for path in (out, *outputs)}:
             raise InputError(f"--out already writes '{save}'; give --save another name.")
-    formula = spellings.with_random(formula, random)
-    given_knots = spellings.read_knots(knots or ())
+    formula = notations.with_random(formula, random)
+    given_knots = notations.read_knots(knots or ())
     model = {"formula": formula, "family": family, "weights": weights, "knots": given_knots}
     sampling = {"sampler": sampler, "seed": seed}
     lengths = {"chains": chains, "iterations": iterations, "burn_in": burn_in, "thin": thin}
     estimators = runs.plan_estimators(
         [each.value for each in method or [Method.AUTO]],
-        prior or (),
+        [notations.read_prior(text) for text in prior or ()],
         Family.parse(family),
         {"reml": reml, "dispersion": dispersion, **sampling, **lengths},
     )

@@ -16,8 +16,8 @@ from rbridge.stack import Stack
 from rparity.auditing import Audit, audit_cases
 from rparity.status import Status
 
+from .notations import place_knots
 from .runs import Run, Stratum, fit_stratum
-from .spellings import place_knots
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def fit_strata(
         else:
             strata.append(fit_stratum(name, table, placed, estimators))
     if not any(stratum.fits for stratum in strata):
-        raise next(iter(strata[0].failures.values()))
+        raise InputError(strata[0].qualified(str(next(iter(strata[0].failures.values())))))
     return strata
 
 

@@ -56,7 +56,7 @@ class Stratum:
 
 
 def plan_estimators(
-    methods: Sequence[str], priors: Sequence[str], family: Family, options: Mapping[str, Any]
+    methods: Sequence[str], priors: Sequence[object], family: Family, options: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """Each run's keywords: one for each method, and under `bayes` one for each prior.
 

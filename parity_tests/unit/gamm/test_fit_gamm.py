@@ -55,7 +55,10 @@ def test_the_default_method(clinic, formula, family, method, reml):
         ("count ~ time", {"family": "quasipoisson", "method": "laplace"}, "no likelihood"),
         ("event ~ (1 | patient)", {"family": "binomial", "dispersion": 1}, "only to"),
         ("score ~ time", {"method": "pql", "dispersion": -1}, "positive"),
-        ("score ~ time", {"prior": "uniform"}, "prior= is not an option"),
+        ("score ~ time", {"prior": "uniform"}, "prior= applies only to"),
+        ("score ~ time", {"famly": "poisson"}, "There is no famly="),
+        ("score ~ time", {"link": "probit"}, "write it in the family"),
+        ("score ~ time", {"method": "REML"}, "write reml=True"),
         ("score ~ time", {"random": "~1 | patient"}, r"\(1 \| g\)"),
     ],
 )

@@ -1,4 +1,4 @@
-"""The command's own notations: R's `random=` argument, and knots."""
+"""The command's own notations: R's `random=` argument, priors and knots."""
 
 import re
 from collections.abc import Iterable
@@ -9,8 +9,9 @@ import pandas as pd
 from pyimpl.errors import InputError
 from pyimpl.formula import Formula, Name, render
 from pyimpl.formula.algebra import is_bar
-from pyimpl.formula.nodes import Call, Infix, walk
+from pyimpl.formula.nodes import Call, walk
 from pyimpl.formula.syntax import parse, pointing_into
+from pyimpl.gamm.bayes.priors import InverseGamma, Priors, Uniform, VariancePrior
 from pyimpl.studies.twin_design import quantile_knots
 
 QUANTILES = "quantiles"
@@ -37,27 +38,46 @@ def with_random(formula: str, random: str | None) -> str:
         terms = [render(tree)] * any(map(is_bar, walk(tree)))
     if not terms:
         raise InputError(f"--random {random!r} names no grouping factor; write it as '~1 | g'.")
-    with pointing_into(formula):
-        whole = parse(formula)
-    # Through the tree, so that a comment at the formula's end cannot swallow the terms.
-    return " + ".join([render(whole) if isinstance(whole, Infix) else formula, *terms])
+    return " + ".join([formula, *terms])
+
+
+def read_prior(text: str) -> str | VariancePrior:
+    """A prior's name, or the prior that half-cauchy(5), uniform(0, 10) or the like spells."""
+    name, bracket, rest = text.partition("(")
+    if not bracket:
+        return text
+    kind = type(Priors(name).component(""))
+    numbers = _numbers(rest.strip().removesuffix(")")) or []
+    if kind is Uniform and numbers[:1] == [0]:
+        del numbers[0]
+    if len(numbers) != (2 if kind is InverseGamma else 1):
+        raise InputError(
+            f"--prior {text!r} cannot be read; write half-cauchy(SCALE), uniform(0, UPPER) or "
+            "inverse-gamma(SHAPE, SCALE)."
+        )
+    return InverseGamma(numbers[0], numbers[1]) if kind is InverseGamma else kind(numbers[0])
 
 
 def read_knots(options: Iterable[str]) -> dict[str, list[float] | None]:
     """Each covariate's knots from NAME=1,2,3, or None for NAME=quantiles."""
     knots: dict[str, list[float] | None] = {}
     for option in options:
-        name, _, values = (part.strip() for part in option.rpartition("="))
-        listed = re.split(r"[,\s]+", values.removeprefix("c(").removesuffix(")").strip())
-        numbers = pd.to_numeric(pd.Series(listed), errors="coerce")
-        if not name or not (values == QUANTILES or np.isfinite(numbers).all()):
+        name, _, values = (part.strip(" `") for part in option.rpartition("="))
+        numbers = _numbers(values.removeprefix("c(").removesuffix(")"))
+        if not name or not (values == QUANTILES or numbers):
             raise InputError(
                 f"--knots {option!r} cannot be read; write x=1,2.5,4 or x={QUANTILES}."
             )
         if name in knots:
             raise InputError(f"--knots names {name!r} twice; list all its knots in one option.")
-        knots[name] = None if values == QUANTILES else list(map(float, listed))
+        knots[name] = numbers
     return knots
+
+
+def _numbers(text: str) -> list[float] | None:
+    """The finite numbers that `text` lists, unless it holds anything else."""
+    numbers = pd.to_numeric(pd.Series(re.split(r"[,\s]+", text.strip())), errors="coerce")
+    return list(map(float, numbers)) if np.isfinite(numbers).all() else None
 
 
 def place_knots(

@@ -13,6 +13,8 @@ MAX_EFFECTS = 2
 # Past these a cluster's integral counts as impossible, and a search backs away.
 _MAX_NODES = 32_768
 _MAX_TABLE_CELLS = 50_000_000
+# Odd multiples of a cache line, or the rows of a table would all compete for one place there.
+_FIRST_ROOM = {1: 72, 2: 1032}
 # Scores of a cluster's rows are smooth in its effects, so few directions hold their covariance.
 _MAX_RANK = {1: 12, 2: 28}
 # The shared lattice suits clusters that leave their effect's posterior nearly as wide as its prior.
@@ -34,7 +36,7 @@ class ClusterLikelihood:
         sizes = np.diff(self._starts)
         self._largest = int(sizes.max())
         self._rank = min(self._largest, _MAX_RANK[factor.q])
-        self._room = 64**factor.q // factor.q
+        self._room = _FIRST_ROOM[factor.q]
         self._modes = np.zeros((factor.size, MAX_EFFECTS))
         self._columns = np.pad(factor.columns, ((0, 0), (0, MAX_EFFECTS - factor.q)))
 
@@ -75,14 +77,17 @@ class ClusterLikelihood:
         while True:
             room = self._room
             table = nodes.Table(
-                np.zeros((MAX_EFFECTS, room)), np.empty(room), np.empty((3, self._largest, room))
+                nodes=np.zeros((MAX_EFFECTS, room)),
+                mass=np.empty(room),
+                derivatives=np.empty((3, self._largest, room)),
+                walk=np.zeros((2, self._largest)),
             )
             value, had_room = clusters.integrate_clusters(
                 data, rule, table, depth, moments, sensitivity or _UNUSED
             )
             if had_room or room >= _MAX_NODES or 6 * room * self._largest > _MAX_TABLE_CELLS:
                 return value, moments
-            self._room = 2 * room
+            self._room = 2 * room + 8
 
     def lattice(self, sd: float) -> Floats:
         """Nodes for `tabulate_shared`: as close as its largest cluster needs, and wide enough

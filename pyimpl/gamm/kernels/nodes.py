@@ -11,9 +11,11 @@ Both rules fill a `Table` for the cluster and return its number of nodes and its
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from pyimpl.arrays import Floats
 from pyimpl.compiled import kernel
-from pyimpl.gamm.kernels.rows import row_derivatives
+from pyimpl.gamm.kernels.rows import LOG, LOGIT, logit_row, poisson_row, row_derivatives
 
 # The step, in posterior SDs, at which the rule integrates a normal density to 1e-10.
 STEP = 0.9
@@ -22,6 +24,8 @@ BEND = 1.5
 # The log of the fall from the peak at which the integrand has faded.
 FADE = 23.0
 NO_ROOM = -1
+# Within this, the product of two exponentials is finite.
+_TAME = 1e150
 
 
 class Rows(NamedTuple):
@@ -42,11 +46,13 @@ class Table(NamedTuple):
         nodes: (2, K) values of v.
         mass: (K,) posterior probabilities of the nodes.
         derivatives: (3, r, K) first, second and third derivatives of each row's log-likelihood.
+        walk: (2, r) exp(eta) at the next node of a line, and its factor from node to node.
     """
 
     nodes: Floats
     mass: Floats
     derivatives: Floats
+    walk: Floats
 
 
 @kernel
@@ -125,18 +131,46 @@ def find_mode(
 
 
 @kernel
+def _begin_walk(
+    rows: Rows, first: int, size: int, v0: float, v1: float, stride: float, table: Table
+) -> None:
+    """Along a line each row's exp(eta) is a geometric series, which spares the exponentials."""
+    if rows.link in (LOGIT, LOG):
+        for i in range(size):
+            z0, z1 = rows.effects[first + i, 0], rows.effects[first + i, 1]
+            start = math.exp(rows.eta[first + i] + z0 * v0 + z1 * v1)
+            table.walk[0, i] = start if start > 1.0 / _TAME else 0.0
+            table.walk[1, i] = math.exp(z0 * stride)
+
+
+@kernel
 def _add_node(
     rows: Rows, first: int, size: int, v0: float, v1: float, table: Table, k: int
 ) -> float:
-    value = -0.5 * (v0 * v0 + v1 * v1)
+    """Tabulate the walk's next node, which is at v, and return its log-integrand."""
+    value, failures = -0.5 * (v0 * v0 + v1 * v1), 1.0
     for i in range(size):
-        row, weight = first + i, rows.weights[first + i]
+        row = np.uint64(first + i)
+        y, weight, exponential = rows.response[row], rows.weights[row], table.walk[0, i]
         eta = rows.eta[row] + rows.effects[row, 0] * v0 + rows.effects[row, 1] * v1
-        terms = row_derivatives(rows.link, rows.response[row], eta)
+        if not 1.0 / _TAME < exponential < _TAME:
+            terms = row_derivatives(rows.link, y, eta)
+        elif rows.link == LOG:
+            table.walk[0, i] *= table.walk[1, i]
+            terms = poisson_row(y, eta, exponential)
+        else:
+            table.walk[0, i] *= table.walk[1, i]
+            failure = 1.0 / (1.0 + exponential)
+            terms = logit_row(y, exponential * failure, failure, y * eta)
+            if weight == 1.0 and failures > 1.0 / _TAME:  # one logarithm serves many rows
+                failures *= failure
+            else:
+                value += weight * math.log(failure)
         value += weight * terms[0]
         table.derivatives[0, i, k] = weight * terms[1]
         table.derivatives[1, i, k] = weight * terms[2]
         table.derivatives[2, i, k] = weight * terms[3]
+    value += math.log(failures)
     table.nodes[0, k], table.nodes[1, k], table.mass[k] = v0, v1, value
     return value
 
@@ -177,6 +211,8 @@ def tabulate_centred(
             highest, centre = -math.inf, start
             for direction in (1, -1):
                 place, previous = centre + min(direction, 0), highest
+                at = v0 + ridge * offset + place * along
+                _begin_walk(rows, first, size, at, v1 + offset, direction * along, table)
                 while True:
                     if count == table.mass.size:
                         return NO_ROOM, 0.0

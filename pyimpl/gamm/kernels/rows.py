@@ -60,6 +60,17 @@ def _log_failure(link: int, eta: float) -> Derivatives:
 
 
 @kernel
+def logit_row(y: float, success: float, failure: float, value: float) -> Derivatives:
+    spread = success * failure
+    return value, y * failure - (1.0 - y) * success, -spread, spread * (success - failure)
+
+
+@kernel
+def poisson_row(y: float, eta: float, mean: float) -> Derivatives:
+    return y * eta - mean, y - mean, -mean, -mean
+
+
+@kernel
 def row_derivatives(link: int, y: float, eta: float) -> Derivatives:
     """The log-likelihood at a prior weight of one, and its first three derivatives."""
     if link == LOGIT:
@@ -67,12 +78,9 @@ def row_derivatives(link: int, y: float, eta: float) -> Derivatives:
         likelier = 1.0 / (1.0 + odds)
         rarer = odds * likelier
         success, failure = (likelier, rarer) if eta > 0.0 else (rarer, likelier)
-        spread = success * failure
-        value = y * eta - max(eta, 0.0) + math.log(likelier)
-        return value, y * failure - (1.0 - y) * success, -spread, spread * (success - failure)
+        return logit_row(y, success, failure, y * eta - max(eta, 0.0) + math.log(likelier))
     if link == LOG:
-        mean = math.exp(eta)
-        return y * eta - mean, y - mean, -mean, -mean
+        return poisson_row(y, eta, math.exp(eta))
     if link == IDENTITY:
         return -0.5 * (y - eta) ** 2, y - eta, -1.0, 0.0
     a = _log_success(link, eta) if y > 0.0 else (0.0, 0.0, 0.0, 0.0)

@@ -9,7 +9,7 @@ from pyimpl.smooths import SMALLEST_SIZE
 
 from .algebra import Terms, expand, is_bar
 from .calls import FACTOR_MAKERS, bind, check_expression, constant, flag, whole_number
-from .limits import MAX_BASIS_SIZE
+from .limits import MAX_BASIS_SIZE, MAX_RANDOM_TERMS
 from .nodes import (
     Call,
     Infix,
@@ -138,6 +138,7 @@ def _sort_terms(response: Node, right: Node, columns: Collection[str]) -> Formul
             )
         elif isinstance(special, Infix):
             random.extend(_random_specs(special))
+            _check_random_count(len(random), special)
         elif isinstance(special, Call) and special.function == "s":
             smooths.append(_smooth_spec(special))
         elif isinstance(special, Call):
@@ -223,6 +224,7 @@ def _groupings(node: Node) -> list[tuple[tuple[Node, ...], str]]:
             for operand in operands[1:]:
                 outer, label = found[-1]
                 found += [(inner + outer, f"{name}:{label}") for inner, name in _groupings(operand)]
+                _check_random_count(len(found), operand)
             return found
         case Infix(operands, operators) if set(operators) == {":"}:
             parts = [_groupings(operand) for operand in operands]
@@ -236,6 +238,14 @@ def _groupings(node: Node) -> list[tuple[tuple[Node, ...], str]]:
         "or (1 | g) + (1 | h) for crossed factors.",
         node.position,
     )
+
+
+def _check_random_count(count: int, node: Node) -> None:
+    if count > MAX_RANDOM_TERMS:
+        raise Mistake(
+            f"The formula has more than {MAX_RANDOM_TERMS} random terms; ask for fewer.",
+            node.position,
+        )
 
 
 def _labelled(terms: list[RandomSpec]) -> tuple[RandomSpec, ...]:

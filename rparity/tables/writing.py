@@ -1,12 +1,8 @@
 """CSV in which no text can run as a spreadsheet's formula."""
 
-import os
 import re
-from pathlib import Path
 
 import pandas as pd
-
-from pyimpl.files import write_files
 
 # A spreadsheet that expects another separator starts a new cell inside the text, quoted or not.
 _BEFORE_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@＝＋－＠])""")
@@ -21,11 +17,6 @@ def csv_text(frame: pd.DataFrame, *, index: bool = False) -> str:
         if dtype.kind == "O":
             cells.isetitem(place, table.iloc[:, place].astype(object).map(_inert))
     return cells.to_csv(index=False, header=header, lineterminator="\n")
-
-
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], *, index: bool = False) -> None:
-    """Write `csv_text` to `path`, whole or not at all."""
-    write_files({Path(path): csv_text(frame, index=index)})
 
 
 def _inert(cell: object) -> object:

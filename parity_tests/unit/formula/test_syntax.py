@@ -99,8 +99,10 @@ def test_an_error_names_its_cause_and_points_at_its_token(formula, message, toke
         ("-" * 5000 + "x0", "nested more than 50"),
         (".^40", "more than 2,000 terms"),
         ("x0+" * 10_000 + "x0", "limit of 20,000"),
+        ("(1|" + "x0/" * 6000 + "x0)", "more than 100 random terms"),
+        ("(x0*x1*x2*x3*x4*x5*x6 || x7)", "more than 100 random terms"),
     ],
-    ids=["parentheses", "signs", "terms", "length"],
+    ids=["parentheses", "signs", "terms", "length", "nesting", "slopes"],
 )
 def test_a_huge_formula_is_refused(right, message):
     with pytest.raises(FormulaError, match=message):

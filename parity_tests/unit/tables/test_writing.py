@@ -1,6 +1,6 @@
 import pandas as pd
 
-from rparity.tables import csv_text, write_csv
+from rparity.tables import csv_text
 
 
 def test_text_cannot_run_as_a_formula_and_numbers_stay_numbers():
@@ -9,8 +9,3 @@ def test_text_cannot_run_as_a_formula_and_numbers_stay_numbers():
         index=pd.Index(["@c", " -d", "e"], name="term"),
     )
     assert csv_text(frame, index=True) == "term,'=a,b\n'@c,'+1,-0.1\n' -d,x;'=2,2.0\ne,,\n"
-
-
-def test_the_file_is_utf8(tmp_path):
-    write_csv(pd.DataFrame({"é": [1]}), tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_bytes() == "é\n1\n".encode()

@@ -32,16 +32,14 @@ class ClusterLikelihood:
         self.layout, self.spacing = model.layout, spacing
         self.factor = factor = self.layout.nested[0]
         self._link = rows.LINKS.index(model.family.link)
-        self._starts = np.searchsorted(factor.codes, np.arange(factor.size + 1))
-        sizes = np.diff(self._starts)
-        self._largest = int(sizes.max())
-        self._rank = min(self._largest, _MAX_RANK[factor.q])
+        sizes = np.diff(factor.starts)
+        self._rank = min(factor.largest, _MAX_RANK[factor.q])
         self._room = _FIRST_ROOM[factor.q]
         self._modes = np.zeros((factor.size, MAX_EFFECTS))
         self._columns = np.pad(factor.columns, ((0, 0), (0, MAX_EFFECTS - factor.q)))
 
         binary = np.isin(self.layout.response, (0, 1)) & (self.layout.weights == 1)
-        plain = np.logical_and.reduceat(binary & (factor.columns[:, 0] == 1), self._starts[:-1])
+        plain = np.logical_and.reduceat(binary & (factor.columns[:, 0] == 1), factor.starts[:-1])
         self._shared = (
             plain & (sizes <= _SHARED_ROWS) & (self._link == rows.LOGIT and factor.q == 1)
         )
@@ -68,7 +66,7 @@ class ClusterLikelihood:
         sd = float(root[0, 0])
         shared = self._shared if abs(sd) < _SHARED_SD else np.zeros_like(self._shared)
         lattice = self.lattice(sd if shared.any() else 0.0)
-        rule = clusters.Rule(self._starts, shared, lattice, self.spacing, self._modes)
+        rule = clusters.Rule(self.factor.starts, shared, lattice, self.spacing, self._modes)
         rank = self._rank if depth > clusters.SCORE else 0
         moments = clusters.Moments(
             np.zeros(n), np.zeros(n), np.zeros((n, rank)), np.zeros((n, MAX_EFFECTS))
@@ -79,13 +77,13 @@ class ClusterLikelihood:
             table = nodes.Table(
                 nodes=np.zeros((MAX_EFFECTS, room)),
                 mass=np.empty(room),
-                derivatives=np.empty((3, self._largest, room)),
-                walk=np.zeros((2, self._largest)),
+                derivatives=np.empty((3, self.factor.largest, room)),
+                walk=np.zeros((2, self.factor.largest)),
             )
             value, had_room = clusters.integrate_clusters(
                 data, rule, table, depth, moments, sensitivity or _UNUSED
             )
-            if had_room or room >= _MAX_NODES or 6 * room * self._largest > _MAX_TABLE_CELLS:
+            if had_room or room >= _MAX_NODES or 6 * room * self.factor.largest > _MAX_TABLE_CELLS:
                 return value, moments
             self._room = 2 * room + 8
 

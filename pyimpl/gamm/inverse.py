@@ -12,7 +12,7 @@ from pyimpl.arrays import Floats
 from pyimpl.gamm import remainder
 from pyimpl.gamm.kernels import blocks
 from pyimpl.gamm.layout import Factor
-from pyimpl.gamm.solver import Solver
+from pyimpl.gamm.solver import Curvature, Solver
 
 
 class Regression(NamedTuple):
@@ -49,12 +49,9 @@ def leverages(solver: Solver, with_fixed: bool, *, rows: bool = True) -> Leverag
     """Without `rows`, only `in_theta` is meaningful, and the costliest product is spared."""
     layout, curvature, n = solver.layout, solver.curvature, solver.curvature.weights.size
     inverse, covariance = solver.inverse(with_fixed), solver.covariance(with_fixed)
-    diagonal = np.zeros(n)
+    diagonal, on_loadings = np.zeros(n), np.empty((n, 0))
     if rows:
-        diagonal = remainder.within(layout, None, np.ones((n, 1)), covariance)[:, 0]
-    on_loadings = np.empty((n, 0))
-    if (loadings := curvature.loadings) is not None:
-        on_loadings = remainder.within(layout, layout.nested[0], loadings, covariance)
+        diagonal, on_loadings = _through_remainder(curvature, covariance)
     in_theta = np.zeros(layout.n_theta)
     for block in layout.smooths + layout.crossed:
         shape = (-1, block.q, layout.n_remainder)
@@ -70,11 +67,25 @@ def leverages(solver: Solver, with_fixed: bool, *, rows: bool = True) -> Leverag
     for level in solver.levels:
         own = with_predictor[:, start : (start := start + level.factor.q)]
         level.factor.add_gradient(in_theta, 2 * curvature.times(level.factor.columns).T @ own)
-    if loadings is not None:
+    if rows and (loadings := curvature.loadings) is not None:
         first = layout.nested[0]
         on_loadings += first.scatter(first.gather(loadings, columns), with_predictor)
         on_loadings += first.scatter(first.gather(loadings, with_remainder), columns)
     return Leverages(diagonal, on_loadings, in_theta)
+
+
+def _through_remainder(curvature: Curvature, covariance: Floats) -> tuple[Floats, Floats]:
+    """The remainder's own share of `Leverages.diagonal` and `on_loadings`."""
+    layout, loadings, n = curvature.layout, curvature.loadings, curvature.weights.size
+    if loadings is not None and curvature.has_small_clusters:
+        first = layout.nested[0]
+        among = remainder.within(layout, first, first.seats, covariance)
+        on_loadings = first.scatter(first.gather(loadings, first.seats), among)
+        return np.einsum("ia,ia->i", among, first.seats), on_loadings
+    diagonal = remainder.within(layout, None, np.ones((n, 1)), covariance)[:, 0]
+    if loadings is None:
+        return diagonal, np.empty((n, 0))
+    return diagonal, remainder.within(layout, layout.nested[0], loadings, covariance)
 
 
 def _row_covariances(solver: Solver, covariance: Floats) -> tuple[Floats, Floats, Floats]:

@@ -58,6 +58,20 @@ class Factor(Block):
     codes: Ints
     columns: Floats
 
+    @cached_property
+    def starts(self) -> Ints:
+        """Of the first factor, whose codes are sorted: each cluster's first row, and then n."""
+        return np.searchsorted(self.codes, np.arange(self.size + 1))
+
+    @cached_property
+    def largest(self) -> int:
+        return int(np.bincount(self.codes).max())
+
+    @cached_property
+    def seats(self) -> Floats:
+        """Of the first factor: indicators of each row's place in its cluster, (n, largest)."""
+        return np.eye(self.largest)[np.arange(self.codes.size) - self.starts[self.codes]]
+
     def gather(self, left: Floats, right: Floats) -> Floats:
         """Each cluster's left' right: (n, a), (n, b) -> (clusters, a, b)."""
         return gather(

@@ -39,6 +39,11 @@ class Curvature:
         """The nested factors that are still to be eliminated."""
         return self.layout.nested[self.loadings is not None :]
 
+    @property
+    def has_small_clusters(self) -> bool:
+        """Whether a cluster's whole block is no larger than its loadings, and so as cheap."""
+        return self.loadings is not None and self.loadings.shape[1] == self.layout.nested[0].largest
+
     def times(self, columns: Floats) -> Floats:
         """M times (n, a)."""
         product = self.weights[:, None] * columns
@@ -60,6 +65,10 @@ class Curvature:
     @cached_property
     def gram(self) -> Floats:
         """R'M R, (r, r)."""
+        if self.loadings is not None and self.has_small_clusters:
+            first = self.layout.nested[0]
+            roots = blocks.downdated_roots(first.starts, self.weights, self.loadings)
+            return remainder.square(self.layout, first, roots)
         gram = remainder.square(self.layout, None, np.sqrt(self.weights)[:, None])
         if self.loadings is not None:
             gram -= remainder.square(self.layout, self.layout.nested[0], self.loadings)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from pyimpl.gamm import pieces
 from pyimpl.gamm.effects import EffectUncertainty
 from pyimpl.gamm.fit import estimate
 from pyimpl.gamm.inverse import leverages
@@ -69,3 +70,26 @@ def test_effects_and_predictions_have_the_dense_posteriors_errors(model):
         layout.unsort(np.einsum("ij,jk,ik->i", columns, covariance, columns)),
         rtol=1e-8,
     )
+
+
+@pytest.mark.parametrize("rank", [2, 20])
+def test_loadings_and_many_pieces(clinic, monkeypatch, rank):
+    """Loadings as wide as the largest cluster take another route than narrower ones."""
+    monkeypatch.setattr(pieces, "_VALUES_A_PIECE", 1)
+    monkeypatch.setattr(pieces, "_FEWEST_ROWS", 16)
+    layout, rng = build_model(FORMULA, clinic.iloc[:150]).layout, np.random.default_rng(1)
+    first = layout.nested[0]
+    assert len(layout.pieces(first)) > 5
+    theta, weights = rng.uniform(0.2, 2, layout.n_theta), rng.uniform(1, 3, 150)
+    loadings = rng.uniform(-0.15, 0.15, (150, min(rank, first.largest)))
+    together = first.codes[:, None] == first.codes
+    curvature = np.diag(weights) - together * (loadings @ loadings.T)
+    columns = np.delete(dense_columns(layout, theta), first.span, axis=1)
+    penalty = np.diag(np.arange(columns.shape[1]) >= layout.n_fixed)
+    hat = columns @ np.linalg.solve(columns.T @ curvature @ columns + penalty, columns.T)
+
+    solver = Solver(Curvature(layout, weights, loadings), theta)
+    assert solver.curvature.has_small_clusters == (rank == 20)
+    found = leverages(solver, with_fixed=True)
+    np.testing.assert_allclose(found.diagonal, hat.diagonal(), atol=1e-10)
+    np.testing.assert_allclose(found.on_loadings, (together * hat) @ loadings, atol=1e-10)

@@ -9,6 +9,7 @@ from pyimpl.compiled import kernel
 
 # Along fewer columns than this, a vectorised loop costs more than it does.
 _NARROW = 5
+_ROUNDING = 1e-14
 
 
 @kernel
@@ -95,6 +96,27 @@ def inverse_roots(blocks: Floats) -> Floats:
                     rest -= root[a, k] * inverses[c, k, b]
                 inverses[c, a, b] = rest / root[a, a]
     return inverses
+
+
+@kernel
+def downdated_roots(starts: Ints, weights: Floats, loadings: Floats) -> Floats:
+    """The rows (n, a) of each cluster's Cholesky factor of diag(weights) - loadings loadings'.
+
+    Cluster c has rows starts[c] to starts[c + 1], which are at most a.
+    """
+    roots = np.zeros(loadings.shape)
+    for c in range(starts.size - 1):
+        first, stop = starts[c], starts[c + 1]
+        for j in range(first, stop):
+            per_pivot = 0.0
+            for i in range(j, stop):
+                rest = weights[i] if i == j else 0.0
+                for k in range(loadings.shape[1]):
+                    rest -= loadings[i, k] * loadings[j, k] + roots[i, k] * roots[j, k]
+                if i == j and rest > _ROUNDING * weights[j]:
+                    per_pivot = 1.0 / math.sqrt(rest)
+                roots[i, j - first] = rest * per_pivot
+    return roots
 
 
 @kernel

@@ -1,6 +1,5 @@
 """The managed R: a pinned conda-forge environment in the user's cache, installed on first use."""
 
-import asyncio
 import hashlib
 import os
 import shutil
@@ -8,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from .errors import RError
@@ -67,6 +65,7 @@ def ensure_installed() -> Path:
 
 async def _install(prefix: Path) -> None:
     """One process installs while the others wait. An interrupted install is begun again."""
+    from filelock import FileLock
     from rattler import Gateway, VirtualPackage, install, solve
 
     downloads = prefix.parent / "downloads"
@@ -83,6 +82,8 @@ async def _install(prefix: Path) -> None:
 
 
 if __name__ == "__main__":
+    import asyncio
+
     try:
         asyncio.run(_install(location()))
     except (Exception, KeyboardInterrupt) as error:  # py-rattler's errors share no narrower base.

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from queue import SimpleQueue
 
-from joblib import cpu_count
-
 from pyimpl.errors import InputError
 from rbridge import RError, Session, Stack, Transcript
 
@@ -45,6 +43,8 @@ def ask_r_for_all(
     cases: Sequence[Case], stack: Stack, jobs: int | None
 ) -> Iterator[tuple[Case, Golden | NoAnswer]]:
     """The answers as they come, from `jobs` R processes or else one a core, longest case first."""
+    from joblib import cpu_count
+
     if not cases:
         return
     kinds = {case: comparison_for(case.kind) for case in cases}

@@ -4,6 +4,7 @@ import contextlib
 import io
 import sys
 import tempfile
+import traceback
 import tracemalloc
 import warnings
 from collections.abc import Callable
@@ -31,8 +32,12 @@ def measure(name: str, feature: Feature, scale: float) -> dict[str, str]:
         warnings.catch_warnings(action="ignore", category=FitWarning),
         threadpool_limits(1),
     ):
-        feature.prepare(rows)()
-        seconds, megabytes = zip(*(_cost(feature, n) for n in (rows, STEP * rows)), strict=True)
+        try:
+            feature.prepare(rows)()
+            seconds, megabytes = zip(*(_cost(feature, n) for n in (rows, STEP * rows)), strict=True)
+        except Exception as error:  # One broken feature should not cost the rest of a long run.
+            traceback.print_exc()
+            return {"Feature": name, "Verdict": f"**failed**: {type(error).__name__}"}
     growth = seconds[1] / seconds[0], megabytes[1] / megabytes[0]
     print(f"  {name}: {figure(seconds[0])} and {figure(seconds[1])} s", file=sys.stderr)
     return {

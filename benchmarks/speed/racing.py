@@ -95,7 +95,7 @@ def details(job: str, outcome: Outcome) -> str:
 def judge(outcome: Outcome, target: Target) -> dict[str, str]:
     """A row of the table of targets. A target is met only against every one of its peers."""
     goal = f"{target.ratio:,g} times {', '.join(peer.name for peer in target.peers)}"
-    row = {"Contestant": target.ours.name, "Target": goal}
+    row = {"Contestant": target.ours.name, "Target": goal, "One thread": "", "All cores": ""}
     if target.megabytes:
         row["Target"] += f", in {target.megabytes:,g} MB"
     timed = [peer for peer in target.peers if peer in outcome.one_thread]

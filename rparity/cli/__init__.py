@@ -1,5 +1,7 @@
 """The `rparity` command. Each command imports what it needs itself, so that help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -18,6 +20,8 @@ from .gamm import gamm
 from .mixture import mixture
 from .record import record
 from .study import app as study
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 # Plain help spares the import of Rich, and a plain traceback shows no row of anyone's data.
 app = typer.Typer(
@@ -57,6 +61,8 @@ def _rparity(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. This is the one place where errors become one."""
+    if arguments is None:  # The process is ours.
+        _spare_collections()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of some label.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -73,6 +79,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except RError as error:
         return _fail(str(error), Status.NO_REFERENCE)
     return Status.FINE
+
+
+def _spare_collections() -> None:
+    """Searching the libraries for garbage, as they load and at exit, outlasts a small fit."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _fail(message: str, status: Status) -> int:

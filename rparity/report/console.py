@@ -2,11 +2,6 @@
 
 import math
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
-
 from rparity.auditing import Audit
 from rparity.verdicts import Verdict
 
@@ -42,6 +37,11 @@ def tally(audit: Audit) -> str:
 
 
 def print_audit(audit: Audit) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:  # A log has no edge at which to cut a name short.
         console.width = 200

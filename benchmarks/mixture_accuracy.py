@@ -1,7 +1,7 @@
 """Measure the mixture search, the choice of order and the intervals.
 
     python benchmarks/mixture_accuracy.py search | truncation | recording | errors | pooled | wald
-    python benchmarks/mixture_accuracy.py births FILE
+    python benchmarks/mixture_accuracy.py starts | births FILE
 
 `search` asks R for 4,000 fits and takes minutes. FILE holds NCHS records with the columns
 birthweight, gestation and plurality.
@@ -22,6 +22,7 @@ from pyimpl.mixture.likelihood import Likelihood
 from pyimpl.mixture.pooling import Match
 from pyimpl.mixture.sample import build_sample
 from pyimpl.studies.mixture_designs import BOUNDS, DESIGNS, draw_design, heap_on_ounces
+from pyimpl.studies.mixture_simulation import stream_for
 from rbridge import Session, mixtools
 
 SEEDS = range(1000, 1025)
@@ -168,6 +169,20 @@ def wald() -> None:
     print("Wald:", np.mean(hits, axis=0))
 
 
+def starts() -> None:
+    """BIC's order in the simulation's samples if EM starts only from the paper's own fits."""
+    for name, size in (("A", 25_000), ("B", 10_000), ("C", 10_000)):
+        orders, shortfalls = [], []
+        for number in range(1, 26):
+            grams = draw_design(name, size, stream_for(0, name, size, number))
+            fits = [pyimpl.fit_mixture(grams, DESIGNS[s].k, start=DESIGNS[s]) for s in "ABC"]
+            best = pyimpl.select_mixture(grams, 4).fits
+            orders.append(min(fits, key=lambda fit: fit.bic).k)
+            shortfalls.append([best[fit.k].llf - fit.llf for fit in fits])
+        medians = np.median(shortfalls, axis=0).round(1)
+        print(f"{name}, {size}: {Counter(orders)}; median shortfall at k = 2, 3, 4: {medians}")
+
+
 def births(file: str) -> None:
     """The paper's filter, then the direct and the pooled fits."""
     keep = "plurality == 1 and 500 <= birthweight <= 5500 and 22 <= gestation < 99"
@@ -180,7 +195,9 @@ def births(file: str) -> None:
 
 
 if __name__ == "__main__":
-    checks = {f.__name__: f for f in (search, truncation, recording, errors, pooled, wald, births)}
+    checks = {
+        f.__name__: f for f in (search, truncation, recording, errors, pooled, wald, starts, births)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("file", nargs="*")

@@ -8,6 +8,7 @@ KEYWORDS = (
     *("prior", "sampler", "seed", "chains", "iterations", "burn_in", "thin"),
     *("bounds", "missing", "keep_outliers", "max_components", "criterion", "bin_width", "samples"),
     *("pairs", "prevalence", "variance", "replicates", "jobs"),
+    *("size", "repetitions", "calibration_size", "within_between"),
 )
 _LITERAL = r"""True\b|"[^"\n]*"|'[^'\n]*'|\[[^]\n]*\]|\([^)\n]*\)|-?(?:inf|nan|\d[\w.+-]*(?<!\.))"""
 _QUOTATION = r"""(?<![\w=])'[^'\n]*'|\w\([^)\n]*\)|\n  .*"""  # a value, a call, a formula's excerpt

@@ -83,6 +83,7 @@ def test_a_code_for_unknown_stops_the_fit_until_it_is_declared(run):
         (["--bounds", "5500", "500"], {}, "5500"),
         (["--components", "5"], {}, "5"),
         (["--pool-all"], {}, "--samples"),
+        (["--max-components", "31"], {}, "Cannot use --max-components 31;"),
         (["--include-data", "--out", "report"], {}, "--against-r"),
         (["--save", "births.csv"], {}, "overwrite"),
     ],

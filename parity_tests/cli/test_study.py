@@ -78,11 +78,11 @@ def test_a_dask_cluster_gives_the_same_study(left_alone, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (["--seed", "1"], "seed = 0 rather than 1"),
-        (["--pairs", "151"], "pairs = 150 rather than 151"),
-        (["--variance", "1"], "variance = 0.75 rather than 1.0"),
-        (["--prevalence", "0.2"], "prevalence = [0.4] rather than [0.2, 0.4]"),
-        (["--profile-default-only"], "profile_all = true rather than false"),
+        (["--seed", "1"], "--seed 0 rather than --seed 1"),
+        (["--pairs", "151"], "--pairs 150 rather than --pairs 151"),
+        (["--variance", "1"], "--variance 0.75 rather than --variance 1.0"),
+        (["--prevalence", "0.2"], "--prevalence 0.4 rather than --prevalence 0.2 --prevalence 0.4"),
+        (["--profile-default-only"], "profile_all=true rather than profile_all=false"),
     ],
 )
 def test_resuming_with_other_settings_is_refused(left_alone, capsys, change, message):
@@ -110,13 +110,13 @@ def test_the_mixture_simulation_writes_the_papers_tables(tmp_path, capsys):
     [
         ("gamm-simulation --method pql", "no method 'pql'; choose from default, laplace"),
         ("gamm-simulation --method laplace=many", "'laplace=many'"),
-        ("gamm-simulation --method laplace=0", "The count for laplace is 0"),
-        ("gamm-simulation --prevalence 5", "prevalence=5.0 is not a share"),
-        ("gamm-simulation --variance nan", "variance=nan"),
-        ("gamm-simulation --pairs 3", "pairs is 3"),
+        ("gamm-simulation --method laplace=0", "Cannot use laplace=0"),
+        ("gamm-simulation --prevalence 5", "--prevalence 5.0 is not a share"),
+        ("gamm-simulation --variance nan", "--variance nan"),
+        ("gamm-simulation --pairs 3", "--pairs 3;"),
         ("mixture-simulation --design F", "no design 'F'"),
-        ("mixture-simulation --size 10", "A size is 10"),
-        ("mixture-simulation --samples 1", "samples is 1"),
+        ("mixture-simulation --size 10", "--size 10;"),
+        ("mixture-simulation --samples 1", "--samples 1;"),
     ],
 )
 def test_bad_input_is_named_and_leaves_nothing(tmp_path, capsys, arguments, message):

@@ -8,13 +8,14 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
+from pyimpl.arguments import checked_count
 from pyimpl.arrays import Floats
 from pyimpl.errors import InputError
 from pyimpl.mixture import summaries
 from pyimpl.mixture.distribution import NormalMixture
 from pyimpl.mixture.fitting import checked_order
 from pyimpl.mixture.likelihood import Likelihood
-from pyimpl.mixture.sample import Sample, build_sample, checked_count
+from pyimpl.mixture.sample import Sample, build_sample
 from pyimpl.mixture.search import search
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pyimpl.arguments import checked_count
 from pyimpl.errors import DataError, Diagnosis, FitWarning, InputError
 from pyimpl.mixture.criteria import checked_criterion
 from pyimpl.mixture.distribution import UNBOUNDED, NormalMixture, Seed
 from pyimpl.mixture.histogram import Histogram, histogram_of
 from pyimpl.mixture.likelihood import Likelihood
 from pyimpl.mixture.results import MixtureFit, MixtureSelection
-from pyimpl.mixture.sample import Sample, build_sample, checked_count
+from pyimpl.mixture.sample import Sample, build_sample
 from pyimpl.mixture.search import Found, follow, search
 
 MOST_COMPONENTS = 30
@@ -109,14 +110,14 @@ def select_for(sample: Sample, max_components: int, criterion: str, seed: Seed) 
         f"none. Allowing for truncation there gives k = {truncated.k}, "
         + ("as before." if truncated.k == best.k else f"against {best.k}.")
     )
-    remedy = "If they were cut off, give the limits with bounds= (--bounds)."
+    remedy = "If they were cut off, give the limits with bounds=."
     diagnoses = (Diagnosis(CUT_OFF, cause, remedy), *selection.diagnoses)
     return replace(selection, diagnoses=diagnoses, truncated=truncated)
 
 
 def checked_order(k: Any, name: str) -> int:
     if checked_count(k, name) > MOST_COMPONENTS:
-        raise InputError(f"{name} is {k}; ask for at most {MOST_COMPONENTS} components.")
+        raise InputError(f"Cannot use {name}={k}; ask for at most {MOST_COMPONENTS} components.")
     return int(k)
 
 
@@ -131,7 +132,7 @@ def _doubts_about(orders: dict[str, int], criterion: str, limit: int) -> tuple[D
         doubts.append(Diagnosis("criteria-disagree", cause, remedy))
     if orders[criterion] == limit > 1:
         cause = f"The chosen order, {limit}, is the largest that was tried."
-        remedy = "Raise max_components (--max-components) to see whether more fit better."
+        remedy = "Raise max_components= to see whether more fit better."
         doubts.append(Diagnosis("order-at-limit", cause, remedy))
     return tuple(doubts)
 

@@ -41,9 +41,8 @@ def refuse_outliers(values: Floats, counts: Floats) -> None:
     subject, it = ("value", "it") if len(suspects) == 1 else ("values", "them")
     raise DataError(
         f"The {subject} {listed} would distort the fit, as an extreme outlier or a lone spike; "
-        f"declare {it} missing with missing=[{', '.join(codes)}] "
-        f"({' '.join(f'--missing {code}' for code in codes)}), "
-        f"or keep {it} with keep_outliers=True (--keep-outliers)."
+        f"declare {it} missing with missing=[{', '.join(codes)}], "
+        f"or keep {it} with keep_outliers=True."
     )
 
 

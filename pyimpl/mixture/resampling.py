@@ -8,6 +8,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
+from pyimpl.arguments import checked_count
 from pyimpl.errors import DataError, Diagnosis, InputError
 from pyimpl.mixture import summaries
 from pyimpl.mixture.criteria import CRITERIA, checked_criterion, criteria_table, preferred_orders
@@ -15,7 +16,7 @@ from pyimpl.mixture.distribution import NormalMixture
 from pyimpl.mixture.fitting import CUT_OFF, checked_order, select_for, warn_of
 from pyimpl.mixture.likelihood import Likelihood
 from pyimpl.mixture.pooling import PooledMixture, pool
-from pyimpl.mixture.sample import LEAST_DISTINCT, LEAST_SIZE, Sample, build_sample, checked_count
+from pyimpl.mixture.sample import LEAST_DISTINCT, LEAST_SIZE, Sample, build_sample
 from pyimpl.mixture.search import search
 
 PAPER_SIZE = 50_000
@@ -54,7 +55,7 @@ class Resampling:
         """Table 2: the pooled fit and its intervals, by default for the order with most votes."""
         order = self.k if k is None else checked_count(k, "k")
         if order > len(self.fits[0]):
-            raise InputError(f"k is {k}, but only 1 to {len(self.fits[0])} components were fitted.")
+            raise InputError(f"Cannot use k={k}; only 1 to {len(self.fits[0])} were fitted.")
         generator = np.random.default_rng([self.seed, order])
 
         def refit(mixture: NormalMixture) -> NormalMixture:
@@ -102,7 +103,7 @@ def resample_mixture(
             f"give at least {2 * LEAST_SIZE}."
         )
     size = min(PAPER_SIZE, population.n // 2) if size is None else size
-    if checked_count(size, "The size of a sample", least=LEAST_SIZE) >= population.n:
+    if checked_count(size, "size", least=LEAST_SIZE) >= population.n:
         raise DataError(
             f"Samples of {size:,} cannot differ when there are {population.n:,} values; "
             "ask for a smaller size."

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pyimpl.arrays import Bools, Floats
-from pyimpl.errors import DataError, InputError
+from pyimpl.errors import DataError
 from pyimpl.mixture.distribution import UNBOUNDED, Bounds, checked_bounds
 from pyimpl.mixture.outliers import refuse_outliers
 
@@ -107,13 +107,6 @@ def build_sample(
     if not keep_outliers:
         refuse_outliers(sample.values, sample.counts)
     return sample
-
-
-def checked_count(value: Any, name: str, least: int = 1) -> int:
-    """An argument that must be a whole number."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} is {value!r}; give a whole number of {least} or more.")
-    return int(value)
 
 
 def _numbers(given: Any, what: str) -> Floats:

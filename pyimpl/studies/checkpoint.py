@@ -13,6 +13,7 @@ from pyimpl.errors import InputError
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"rpar")
 LOCK_SECONDS = 60  # several runs may share a file, and each holds the lock for one row
+_ELSEWHERE = "choose another folder for the results"
 
 
 def encode(data: Any) -> str:
@@ -44,16 +45,16 @@ def open_checkpoint(path: Path | None, settings: Mapping[str, Any]) -> Iterator[
         path.parent.mkdir(parents=True, exist_ok=True)
     place = path.absolute() if path else ":memory:"
     try:
-        with closing(sqlite3.connect(place, LOCK_SECONDS, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(place, timeout=LOCK_SECONDS, isolation_level=None)
+        ) as connection:
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 _check_format(connection, path)
                 _check_settings(connection, path, settings)
             yield Checkpoint(connection)
     except sqlite3.DatabaseError as error:
-        raise InputError(
-            f"Cannot use the checkpoint '{path}': {error}. Choose another folder (--out)."
-        ) from None
+        raise InputError(f"Cannot use the checkpoint '{path}' ({error}); {_ELSEWHERE}.") from None
 
 
 def _check_format(connection: sqlite3.Connection, path: Path | None) -> None:
@@ -63,7 +64,7 @@ def _check_format(connection: sqlite3.Connection, path: Path | None) -> None:
         connection.execute("CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
         connection.execute("CREATE TABLE results (task TEXT PRIMARY KEY, result TEXT NOT NULL)")
     if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
-        raise InputError(f"'{path}' is not a study's checkpoint; choose another folder (--out).")
+        raise InputError(f"'{path}' is not a study's checkpoint; {_ELSEWHERE}.")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > VERSION:
         raise InputError(
@@ -84,12 +85,11 @@ def _check_settings(
         connection.executemany("INSERT INTO settings VALUES (?, ?)", asked.items())
         return
     changes = ", ".join(
-        f"{name} = {saved.get(name, 'unset')} rather than {asked.get(name, 'unset')}"
+        f"{name}={saved.get(name, 'unset')} rather than {name}={asked.get(name, 'unset')}"
         for name in (["study"] if "study" in changed else changed)
     )
     raise InputError(
-        f"'{path}' was started with {changes}; repeat its settings to resume it, or choose "
-        "another folder (--out)."
+        f"'{path}' was started with {changes}; repeat its settings to resume it, or {_ELSEWHERE}."
     )
 
 

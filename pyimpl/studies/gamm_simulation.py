@@ -5,10 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from pyimpl.arguments import checked_choices, checked_count
 from pyimpl.errors import InputError
-from pyimpl.mixture.sample import checked_count
 from pyimpl.studies import gamm_exhibits
-from pyimpl.studies.choices import checked_choices
 from pyimpl.studies.gamm_replicate import METHODS, Setting, run_replicate
 from pyimpl.studies.runner import Runner
 from pyimpl.studies.study import Study
@@ -38,7 +37,7 @@ def gamm_simulation(
     replicates = checked_count(replicates, "replicates")
     counts = dict.fromkeys(checked_choices(methods, METHODS, "method"), replicates)
     if isinstance(methods, Mapping):
-        counts = {name: checked_count(methods[name], f"The count for {name}") for name in counts}
+        counts = {name: checked_count(methods[name], name) for name in counts}
     prevalences = np.unique(np.asarray(prevalence, float)).tolist()
     if not prevalences:
         raise InputError(f"prevalence is empty; give at least one, such as {PREVALENCES[0]}.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyimpl.colours import COLOURS
-from pyimpl.mixture.criteria import CRITERIA, FLIC_NOTE
+from pyimpl.mixture.criteria import CRITERIA
 from pyimpl.mixture.pooling import BASE_MULTIPLIER, pooled_interval
 from pyimpl.studies.mixture_designs import BOUNDS, DESIGNS
 from pyimpl.studies.study import Drawing, Table
@@ -50,7 +50,7 @@ def of_orders(orders: pd.DataFrame) -> list[Table | Drawing]:
         Table(
             "votes",
             "Preferences of the criteria (Table 4)",
-            f"The number of samples in which each order k was chosen. {FLIC_NOTE}",
+            "The number of samples in which each order k was chosen.",
             votes,
         ),
         Table(

@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyimpl.arguments import checked_choices, checked_count
 from pyimpl.arrays import Floats
 from pyimpl.errors import InputError
+from pyimpl.mixture.criteria import FLIC_NOTE
 from pyimpl.mixture.distribution import Bounds, NormalMixture
 from pyimpl.mixture.fitting import select_for
 from pyimpl.mixture.likelihood import Likelihood
 from pyimpl.mixture.pooling import pool, pool_by_rising_mean
-from pyimpl.mixture.sample import build_sample, checked_count
+from pyimpl.mixture.sample import build_sample
 from pyimpl.mixture.search import search
 from pyimpl.studies import mixture_exhibits
-from pyimpl.studies.choices import checked_choices
 from pyimpl.studies.mixture_designs import BOUNDS, DESIGNS, draw_design
 from pyimpl.studies.runner import Runner
 from pyimpl.studies.study import Study
@@ -65,12 +66,12 @@ def mixture_simulation(
     """
     designs = checked_choices(designs, DESIGNS, "design")
     scenarios = checked_choices(scenarios, SCENARIOS, "scenario")
-    sizes = sorted({checked_count(size, "A size", LEAST_SIZE) for size in np.ravel(sizes).tolist()})
+    sizes = sorted({checked_count(size, "size", LEAST_SIZE) for size in np.ravel(sizes).tolist()})
     if not sizes:
         raise InputError(f"sizes is empty; give at least one, such as {SIZES[0]}.")
     samples = checked_count(samples, "samples", least=2)
     repetitions = checked_count(repetitions, "repetitions", least=0)
-    size = checked_count(calibration_size, "The calibration size", LEAST_SIZE)
+    size = checked_count(calibration_size, "calibration_size", LEAST_SIZE)
     seed = checked_count(seed, "seed", least=0)
 
     choices = list(product(scenarios, designs, sizes, range(1, samples + 1)))
@@ -84,7 +85,7 @@ def mixture_simulation(
     exhibits = mixture_exhibits.of_orders(orders)
     notes = [
         f"{samples} simulated samples of each design and size, each fitted with 1 to "
-        f"{MAX_COMPONENTS} components; seed {seed}.",
+        f"{MAX_COMPONENTS} components; seed {seed}. {FLIC_NOTE}",
         *(f"Scenario '{name}': {SCENARIOS[name].meaning}." for name in scenarios),
     ]
     if pooled:
@@ -95,7 +96,7 @@ def mixture_simulation(
 
 def choose_order(scenario: str, design: str, size: int, number: int, seed: int) -> dict[str, Any]:
     """What each criterion chooses for one sample, and the log-likelihood of each order."""
-    case, stream = SCENARIOS[scenario], _stream(seed, design, size, number)
+    case, stream = SCENARIOS[scenario], stream_for(seed, design, size, number)
     values = draw_design(design, size, stream, case.cut)
     sample = build_sample(values, bounds=case.bounds, keep_outliers=True)
     selection = select_for(sample, MAX_COMPONENTS, "flic", stream)
@@ -116,7 +117,7 @@ def pool_samples(
 ) -> list[dict[str, Any]]:
     """Each procedure's intervals, from samples of a population that is `multiple` times `size`."""
     case, truth = SCENARIOS[scenario], DESIGNS[CALIBRATED]
-    data, fitting = _stream(seed, multiple, repetition).spawn(2)
+    data, fitting = stream_for(seed, multiple, repetition).spawn(2)
 
     def fit(values: Floats) -> NormalMixture:
         likelihood = Likelihood(build_sample(values, bounds=case.bounds, keep_outliers=True))
@@ -140,6 +141,6 @@ def pool_samples(
     return rows
 
 
-def _stream(seed: int, *identity: object) -> np.random.Generator:
+def stream_for(seed: int, *identity: object) -> np.random.Generator:
     """Random numbers that depend on nothing else that the study was asked to do."""
     return np.random.default_rng([seed, *repr(identity).encode()])

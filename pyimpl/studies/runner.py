@@ -9,13 +9,13 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import ThreadpoolController
 
+from pyimpl.arguments import checked_count
 from pyimpl.errors import InputError
 from pyimpl.extras import require
 from pyimpl.studies.checkpoint import encode, open_checkpoint
@@ -41,10 +41,10 @@ class Runner:
     progress: bool = False
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs >= 1):
-            raise InputError(f"jobs is {self.jobs!r}; give 1 or more, or omit it for every core.")
+        if self.jobs is not None:
+            checked_count(self.jobs, "jobs")
         if self.jobs is not None and self.dask is not None:
-            raise InputError(f"The cluster at {self.dask!r} has its own workers; omit jobs.")
+            raise InputError(f"The cluster at {self.dask!r} has its own workers; omit jobs=.")
 
     def run(
         self, study: str, settings: Mapping[str, Any], tasks: Mapping[str, Task]

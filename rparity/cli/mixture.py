@@ -45,14 +45,16 @@ def mixture(
         int | None, Option(metavar="K", min=1, help="Report this order, whichever is chosen.")
     ] = None,
     bootstrap: Annotated[
-        int | None, Option(metavar="B", help="Test the order with B replicates, such as 199.")
+        int | None,
+        Option(metavar="B", min=19, help="Test the order with B replicates, such as 199."),
     ] = None,
     samples: Annotated[
         int | None,
         Option(metavar="N", help="Votes and pooled intervals from N samples, such as 25."),
     ] = None,
     sample_size: Annotated[
-        int | None, Option(metavar="SIZE", show_default="50,000 or half", help="Of each sample.")
+        int | None,
+        Option(metavar="SIZE", min=10, show_default="50,000 or half", help="Of each sample."),
     ] = None,
     pool_all: Annotated[
         bool, Option("--pool-all", help="Pool the samples at every order.")

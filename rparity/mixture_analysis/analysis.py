@@ -1,7 +1,7 @@
 """The parts of a mixture analysis, as text, JSON and a report's sections."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from pyimpl.mixture.criteria import FLIC_NOTE
 from pyimpl.mixture.pooling import PooledMixture
 from pyimpl.mixture.resampling import Resampling
 from pyimpl.mixture.results import MixtureFit, MixtureSelection
+from rparity.keywords import as_options
 from rparity.report import Section, Verbatim
 from rparity.tables import csv_text
 
@@ -38,7 +39,8 @@ class Analysis:
     @property
     def diagnoses(self) -> list[Diagnosis]:
         results = (self.selection, self.fit, *self.pooled)
-        return list(dict.fromkeys(found for result in results for found in result.diagnoses))
+        distinct = dict.fromkeys(found for result in results for found in result.diagnoses)
+        return [replace(found, remedy=as_options(found.remedy)) for found in distinct]
 
     def texts(self) -> dict[str, str]:
         """Each part's summary, by its title."""
@@ -53,7 +55,7 @@ class Analysis:
         if self.contaminated and self.fit.k != 2 and selection.k != 2 and 2 in selection.fits:
             parts["Competitors"].append(selection.fits[2])
         return {
-            title: "\n\n".join(result.summary() for result in results)
+            title: "\n\n".join(as_options(result.summary()) for result in results)
             for title, results in parts.items()
             if results
         }
@@ -67,7 +69,7 @@ class Analysis:
             for title, text in self.texts().items()
         ]
         if truncated := self.selection.truncated:
-            blocks: list[Any] = [Verbatim(truncated.summary()), truncated.plot()]
+            blocks: list[Any] = [Verbatim(as_options(truncated.summary())), truncated.plot()]
             sections.insert(1, Section("If the data were cut off", blocks))
         return sections
 

@@ -112,8 +112,8 @@ def test_flic_s_penalty_rises_from_aic_s_toward_bic_s():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: fit_mixture(TWO, 0), "k is 0"),
-        (lambda: fit_mixture(TWO, 2.5), "k is 2.5"),
+        (lambda: fit_mixture(TWO, 0), "k=0"),
+        (lambda: fit_mixture(TWO, 2.5), "k=2.5"),
         (lambda: fit_mixture(TWO[:11], 4), "at most 3"),
         (lambda: fit_mixture(TWO, 2, start=DESIGNS["C"]), "of 2 components"),
         (lambda: select_mixture(TWO, 500), "at most 30"),

@@ -137,9 +137,9 @@ def test_the_bootstrap_stops_at_the_first_order_that_it_keeps():
         (lambda: bootstrap_mixture_order(VALUES, replicates=10), "at least 19"),
         (lambda: bootstrap_mixture_order(VALUES, 1), "2 or more"),
         (lambda: resample_mixture(VALUES, size=6000), "smaller size"),
-        (lambda: resample_mixture(VALUES, samples=1), "samples is 1"),
-        (lambda: resample_mixture(VALUES, seed=None), "seed is None"),
-        (lambda: bootstrap_mixture_order(VALUES, jobs=0), "jobs is 0"),
+        (lambda: resample_mixture(VALUES, samples=1), "samples=1"),
+        (lambda: resample_mixture(VALUES, seed=None), "seed=None"),
+        (lambda: bootstrap_mixture_order(VALUES, jobs=0), "jobs=0"),
         (lambda: resample_mixture(VALUES, 2, samples=2).pooled(3), "only 1 to 2"),
     ],
 )

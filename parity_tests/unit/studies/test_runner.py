@@ -45,10 +45,10 @@ def test_an_error_keeps_what_finished_and_nothing_is_computed_twice(path):
 @pytest.mark.parametrize(
     ("study", "settings", "message"),
     [
-        ("toy", {"seed": 2, "variance": 0.0}, "with seed = 1 rather than 2;"),
-        ("toy", {"seed": 1}, "variance = 0.0 rather than unset"),
-        ("toy", SETTINGS | {"pairs": 5}, "pairs = unset rather than 5"),
-        ("other", {}, 'with study = "toy" rather than "other";'),
+        ("toy", {"seed": 2, "variance": 0.0}, "with seed=1 rather than seed=2;"),
+        ("toy", {"seed": 1}, "variance=0.0 rather than variance=unset"),
+        ("toy", SETTINGS | {"pairs": 5}, "pairs=unset rather than pairs=5"),
+        ("other", {}, 'with study="toy" rather than study="other";'),
     ],
 )
 def test_other_settings_are_refused_and_the_file_is_untouched(path, study, settings, message):
@@ -68,7 +68,7 @@ def test_settings_are_compared_by_value(path):
 def test_results_of_another_release_are_not_mixed_in(path, monkeypatch):
     Runner(1, checkpoint=path).run("toy", SETTINGS, squares(1))
     monkeypatch.setattr(runner, "_release", lambda: "99")
-    with pytest.raises(InputError, match=r'rparity = .* rather than "99"'):
+    with pytest.raises(InputError, match=r'rparity=.* rather than rparity="99"'):
         Runner(1, checkpoint=path).run("toy", SETTINGS, squares(1))
 
 
@@ -135,7 +135,7 @@ def test_progress_goes_to_standard_error_and_only_on_request(path, capsys):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"jobs": 0}, "jobs is 0"), ({"jobs": 2, "dask": "tcp://127.0.0.1:1"}, "omit jobs")],
+    [({"jobs": 0}, "jobs=0"), ({"jobs": 2, "dask": "tcp://127.0.0.1:1"}, "omit jobs")],
 )
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):

@@ -3,15 +3,14 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pyimpl.arguments import checked_choices, checked_count
 from pyimpl.errors import DataError, InputError
 from pyimpl.gamm.bayes.priors import NAMED
-from pyimpl.studies.choices import checked_choices
 from pyimpl.studies.runner import Runner
 from pyimpl.studies.study import Study
 
@@ -52,8 +51,7 @@ def twin_study(
     Raises:
         InputError: If no cohort can be built. A fit that fails is only listed in `failures`.
     """
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed={seed!r} is not a seed; give a whole number of 0 or more.")
+    seed = checked_count(seed, "seed", least=0)
     models = _models(methods, priors, within_between, seed)
     simulated = data is None
     if data is None:
@@ -74,7 +72,7 @@ def _models(methods: Iterable[str], priors: bool, within_between: bool, seed: in
     chosen = checked_choices([DEFAULT, *asked], METHODS, "method")
     models = [Model(method, {"method": method}) for method in chosen if method != "bayes"]
     for prior in NAMED if priors else ["half-cauchy"] * ("bayes" in chosen):
-        sampler = {"method": "bayes", "prior": prior, "seed": int(seed), "workers": 1}
+        sampler = {"method": "bayes", "prior": prior, "seed": seed, "workers": 1}
         models.append(Model(bayes_name(prior), sampler))
     if within_between:
         models.append(Model(WITHIN_BETWEEN, {"method": DEFAULT}, splits_weight=True))

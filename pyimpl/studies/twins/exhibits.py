@@ -50,7 +50,7 @@ def _notes(findings: Findings) -> Iterator[str]:
             f"weight difference (correlations of {sizes.min():.2f} to {sizes.max():.2f} in size). "
             "There the adjusted odds ratio rests on the weight curve: it assumes that weighing "
             "less than one's twin matters as much as belonging to a lighter pair. The "
-            "within-between model (--within-between) drops that assumption."
+            "within-between model (within_between=True) drops that assumption."
         )
     if findings.reversed.any():
         strata = "; ".join(findings.counts.index[findings.reversed])

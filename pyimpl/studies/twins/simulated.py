@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from pyimpl.arguments import checked_count
 from pyimpl.arrays import Floats, Ints
-from pyimpl.errors import InputError
 
 from .cohort import stratum_of
 from .exclusions import GRAMS, WEEKS
@@ -46,10 +46,7 @@ CURVES = {"birthweight": weight_curve, "gestation": gestation_curve}
 
 def simulate_cohort(pairs: int = PAIRS, seed: int = 0) -> pd.DataFrame:
     """Births from which the exclusions leave `pairs` pairs, in columns named for their roles."""
-    if pairs < _MIN_PAIRS:
-        raise InputError(
-            f"pairs={pairs} is too few for seven strata; ask for {_MIN_PAIRS} or more."
-        )
+    pairs = checked_count(pairs, "pairs", _MIN_PAIRS)
     generator = np.random.default_rng(seed)
     ends = np.round(TABLE_2["pairs"].cumsum() * pairs / PAIRS).astype(int)
     strata = [

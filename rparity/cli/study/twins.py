@@ -9,6 +9,7 @@ from typer import Option
 
 from pyimpl.errors import InputError
 from rparity.cli.data_options import Source, may_read_data
+from rparity.keywords import as_options
 
 from .shared import Dask, Folder, Jobs, Seed, publish, runner_for
 
@@ -69,7 +70,7 @@ def twins(
         seed=seed,
         runner=runner_for(out, jobs, dask),
     )
-    publish(replace(study, notes=(*notes, *study.notes)), out, source.path)
+    publish(replace(study, notes=(*notes, *map(as_options, study.notes))), out, source.path)
 
 
 def _refuse_idle_options(source: Source, nchs: bool, death_within: int | None) -> None:

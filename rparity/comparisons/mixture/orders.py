@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pyimpl.arguments import checked_count
 from pyimpl.errors import InputError
 from pyimpl.mixture.criteria import CRITERIA, FLIC_NOTE, criteria_table, preferred_orders
 from pyimpl.mixture.distribution import PARAMETERS, NormalMixture
 from pyimpl.mixture.fitting import select_for
 from pyimpl.mixture.likelihood import Likelihood
 from pyimpl.mixture.results import MixtureSelection
-from pyimpl.mixture.sample import checked_count
 from rbridge import Session, mixtools
 from rparity.cases import Case
 from rparity.comparison import Comparison, Evidence, Layer, Quantity

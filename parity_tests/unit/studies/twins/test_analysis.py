@@ -129,7 +129,7 @@ def test_the_paper_s_methods_and_priors_are_fitted_on_request():
     ("options", "message"),
     [
         ({"methods": ["dpql"]}, "no method 'dpql'"),
-        ({"pairs": 5}, "pairs=5 is too few"),
+        ({"pairs": 5}, "pairs=5; give a whole number of 100"),
         ({"seed": -1}, "seed=-1"),
         ({"columns": {"died": "y"}}, "without data"),
         ({"data": pd.DataFrame(), "pairs": 500}, "leave it out"),

@@ -1,8 +1,18 @@
-"""Check a selection from a study's named options."""
+"""Checks of the arguments that many functions share."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
 
 from pyimpl.errors import InputError
+
+
+def checked_count(value: Any, name: str, least: int = 1) -> int:
+    """The keyword `name`'s value, which must be a whole number."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"Cannot use {name}={value!r}; give a whole number of {least} or more.")
+    return int(value)
 
 
 def checked_choices(given: Iterable[str], known: Collection[str], kind: str) -> list[str]:

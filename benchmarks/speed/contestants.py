@@ -11,7 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from rbridge import managed
+from rbridge import RError, managed
 
 from .protocol import Timing
 
@@ -24,10 +24,10 @@ class Home(enum.Enum):
     """Where a contestant runs, and how to install it there."""
 
     PYTHON = "run `pip install -e '.[benchmark]'`"
-    MANAGED_R = "run `rparity doctor`"
+    MANAGED_R = "`rparity doctor` says what is wrong with the managed R"
     OWN_R = (
-        "run `micromamba create -p ./peers -c conda-forge r-base=4.5 r-glmmtmb r-jsonlite r-lme4 "
-        "r-mclust`, and pass `--rscript peers/bin/Rscript`"
+        "run `micromamba create -p ./build/peers -c conda-forge r-base=4.5 r-glmmtmb "
+        "r-jsonlite r-lme4 r-mclust`, and pass `--rscript build/peers/bin/Rscript`"
     )
 
 
@@ -86,6 +86,8 @@ def measure(
         status = _run([*_command(contestant, rscript), str(folder)], threads, time_limit, log)
     except FileNotFoundError:
         raise missing from None
+    except RError as error:
+        raise NoTiming(f"has no R: {str(error).rstrip('.')}") from None
     except subprocess.TimeoutExpired:
         if not started.exists():
             raise NoTiming(f"had not warmed up after {time_limit:g} s") from None

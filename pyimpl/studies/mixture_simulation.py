@@ -21,7 +21,7 @@ from pyimpl.mixture.sample import build_sample
 from pyimpl.mixture.search import search
 from pyimpl.studies import mixture_exhibits
 from pyimpl.studies.mixture_designs import BOUNDS, DESIGNS, draw_design
-from pyimpl.studies.runner import Runner
+from pyimpl.studies.runner import Runner, Task
 from pyimpl.studies.study import Study
 
 SIZES = (5_000, 10_000, 25_000, 50_000, 100_000)
@@ -76,7 +76,9 @@ def mixture_simulation(
 
     choices = list(product(scenarios, designs, sizes, range(1, samples + 1)))
     poolings = list(product(scenarios, POPULATIONS, range(1, repetitions + 1)))
-    tasks = {f"pool {key}": partial(pool_samples, *key, samples, size, seed) for key in poolings}
+    tasks: dict[str, Task] = {
+        f"pool {key}": partial(pool_samples, *key, samples, size, seed) for key in poolings
+    }
     tasks |= {f"order {key}": partial(choose_order, *key, seed) for key in choices}
     settings = {"samples": samples, "calibration_size": size, "seed": seed}
     results = list((runner or Runner()).run("mixture-simulation", settings, tasks).values())

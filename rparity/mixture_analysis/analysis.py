@@ -38,8 +38,8 @@ class Analysis:
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
-        results = (self.selection, self.fit, *self.pooled)
-        distinct = dict.fromkeys(found for result in results for found in result.diagnoses)
+        pooled = (found for one in self.pooled for found in one.diagnoses)
+        distinct = dict.fromkeys((*self.selection.diagnoses, *self.fit.diagnoses, *pooled))
         return [replace(found, remedy=as_options(found.remedy)) for found in distinct]
 
     def texts(self) -> dict[str, str]:

@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import log, log_exp_m1
 from pymc.logprob.transforms import Transform
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm.bayes.parameters import Parameters
-from pyimpl.gamm.bayes.priors import POWERS, HalfCauchy, InverseGamma, Uniform, VariancePrior
+from pyimpl.gamm.bayes.priors import POWERS, HalfCauchy, InverseGamma, Uniform
 from pyimpl.gamm.fit import estimate
 from pyimpl.gamm.model import Model
 from pyimpl.gamm.results.labels import penalised_smooths
 
 # Effects that their own rows pin down mix better on their own scale than divided by their SD.
 _ROWS_TO_CENTRE = 50
+# So many effects make the density in a log SD far sharper at its top than below, and paths diverge
+# there. Such an SD is sampled on a scale that is logarithmic near zero and linear beyond one.
+_MANY_LEVELS = 500
 
 
 def build(model: Model, parameters: Parameters) -> pm.Model:
@@ -30,9 +34,10 @@ def build(model: Model, parameters: Parameters) -> pm.Model:
     matrices, blueprint = design.matrices, design.blueprint
     coords = {"column": blueprint.column_names, "component": parameters.labels}
     with pm.Model(coords={name: values for name, values in coords.items() if values}) as graph:
+        levels = [len(term.levels) for term in blueprint.random_terms for _ in term.effects]
         sds = [
-            _sd(f"component_{k}", prior, unit)
-            for k, (prior, unit) in enumerate(zip(parameters.priors, parameters.units, strict=True))
+            _sd(k, parameters, k < len(levels) and levels[k] >= _MANY_LEVELS)
+            for k in range(len(parameters.labels))
         ]
         if sds:
             pm.Deterministic("sd", pt.stack(sds), dims="component")
@@ -47,17 +52,20 @@ def build(model: Model, parameters: Parameters) -> pm.Model:
     return graph
 
 
-def _sd(name: str, prior: VariancePrior, unit: float) -> Any:
+def _sd(k: int, parameters: Parameters, many_levels: bool) -> Any:
+    name, prior = f"component_{k}", parameters.priors[k]
     power = POWERS[prior.on]
-    start = (unit / 2) ** power
+    start = (parameters.units[k] / 2) ** power
+    # A Gaussian response has units, so that one is no landmark there.
+    transform = log_exp_m1 if many_levels and not parameters.has_residual else log
     match prior:
         case HalfCauchy(scale):
-            value = pm.HalfCauchy(name, scale, initval=start)
+            value = pm.HalfCauchy(name, scale, initval=start, default_transform=transform)
         case Uniform(upper):
             assert upper is not None
             value = pm.Uniform(name, 0, upper, initval=min(start, upper / 2))
         case InverseGamma(shape, scale):
-            value = pm.InverseGamma(name, shape, scale, initval=start)
+            value = pm.InverseGamma(name, shape, scale, initval=start, default_transform=transform)
     return value ** (1 / power)
 
 

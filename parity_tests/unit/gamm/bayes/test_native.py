@@ -106,6 +106,16 @@ def test_the_rules_for_pairs_and_wide_effects_equal_the_general_one(table, link,
     assert score == pytest.approx(slopes, rel=1e-5, abs=1e-5)
 
 
+@pytest.mark.parametrize("log_odds", [-400, 140, 180, 400])
+def test_pairs_with_extreme_odds_do_not_overflow(table, log_odds):
+    model = build_model("event ~ (1 | g)", table, family="binomial")
+    eta = np.where(table["g"] == 0, log_odds, -1.0)
+    value, score = likelihood_of(model).value_and_score(eta, 1.0, 1.0)
+    expected, slopes = ClusterLikelihood(model, 0.6).value_and_score(eta, np.eye(1))
+    assert value == pytest.approx(expected, abs=1e-6)
+    assert score == pytest.approx(slopes, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("formula", "family"),
     [

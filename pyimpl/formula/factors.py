@@ -119,8 +119,8 @@ def _escaped(levels: Sequence[str]) -> list[str]:
 
 
 def fold(label: str) -> str:
-    """A label without its case or spaces."""
-    return "".join(label.casefold().split())
+    """A label without its case, its spaces or the width of its letters."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def similar_labels(labels: Iterable[str]) -> tuple[str, str] | None:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from .data_options import Source, reads_data
 from .options import AgainstR, AsJson, IncludeData, Out, RStack, Stack
-from .safety import refuse_overwriting
+from .safety import check_outputs, refuse_overwriting
 
 
 class Method(StrEnum):
@@ -85,14 +85,7 @@ def gamm(
 
     if include_data and not (out and against_r):
         raise InputError("--include-data writes the rows that R read; add --against-r and --out.")
-    refuse_overwriting(source.path, [save] if save else [])
-    if out:
-        names = ["report.html", "audit.json", "junit.xml", *tables.CSV_FILES]
-        reproductions = out.glob("reproduce/*") if include_data else []
-        outputs = [*(out / name for name in names), *reproductions]
-        refuse_overwriting(source.path, outputs)
-        if save and save.resolve() in {path.resolve() for path in (out, *outputs)}:
-            raise InputError(f"--out already writes '{save}'; give --save another name.")
+    check_outputs(source.path, out, tables.CSV_FILES, save)
     formula = notations.with_random(formula, random)
     given_knots = notations.read_knots(knots or ())
     model = {"formula": formula, "family": family, "weights": weights, "knots": given_knots}

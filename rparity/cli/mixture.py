@@ -14,7 +14,7 @@ from rparity.status import Status
 
 from .data_options import Source, reads_data
 from .options import AgainstR, AsJson, IncludeData, Out, RStack, Stack
-from .safety import refuse_overwriting
+from .safety import check_outputs
 
 
 class Criterion(StrEnum):
@@ -92,10 +92,7 @@ def mixture(
         raise InputError(f"--components is {components}; raise --max-components to at least that.")
     if include_data and not (out and against_r):
         raise InputError("--include-data writes the rows that R read; add --against-r and --out.")
-    refuse_overwriting(source.path, [save] if save else [])
-    if out:
-        names = ["report.html", "audit.json", "junit.xml", *CSV_FILES]
-        refuse_overwriting(source.path, [*(out / n for n in names), *out.glob("reproduce/*")])
+    check_outputs(source.path, out, CSV_FILES, save)
     rows = source.load(columns=[column, weights] if weights else [column])
     values = rows.data[column]
     counts = rows.data[weights] if weights else None

@@ -75,7 +75,7 @@ def plan_estimators(
         return takes(method, option) or not any(takes(other, option) for other in methods)
 
     given = {option: value for option, value in options.items() if value is not None}
-    estimators = []
+    estimators: list[dict[str, Any]] = []
     for method in dict.fromkeys(methods):
         shared = {"method": method} | {key: given[key] for key in given if wanted(method, key)}
         own = [shared | {"prior": prior} for prior in dict.fromkeys(priors)]

@@ -140,7 +140,7 @@ class Converter:
         numeric = list(map(looks_numeric, words.texts))
         share = np.average(numeric, weights=words.counts)
         measured = sum(numeric) > max(MAX_CODES, len(numeric) / 2) and not role.identifier
-        if share >= 0.5 and _ACCOUNTANTS_NEGATIVE.fullmatch(stray):
+        if any(numeric) and _ACCOUNTANTS_NEGATIVE.fullmatch(stray):
             raise DataError(f"{words.locate(stray)}; write a negative number with a leading minus.")
         if share >= NUMERIC_SHARE or measured:
             remedy = (

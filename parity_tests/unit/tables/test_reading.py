@@ -163,7 +163,7 @@ def test_floats_are_read_exactly(save):
         ("a;b\n1,5;1\n2,5;1\n3.5;2\n", "'3.5' in row 4, among numbers"),
         ("t\n\na,b\n" + "1,2\n" * 19 + "n/a,2\n", "Column 'a' has 'n/a' in row 23, among numbers"),
         ("a\n" + "".join(f"{j}\n#N/A\n" for j in range(30)), "'#N/A' in row 3, among numbers"),
-        ("a,b\n1.5,1\n(0.5),2\n", "leading minus"),
+        ("a,b\n1.5,1\n(0.5),2\n(0.7),2\n", "leading minus"),
     ],
     ids=range(14),
 )
@@ -224,6 +224,11 @@ def test_odd_labels_are_reported(save):
     notes = load_rows(save("sex,x\nMale,1\nmale,2\nmale,?\n"), columns=None).notes
     assert "'Male' and 'male' differ only by case" in notes[0]
     assert "'?' in row 4, so it was read as labels" in notes[1]
+
+
+def test_a_label_typed_in_wide_letters_is_reported(save):
+    (note,) = load_rows(save("sex\nmale\nｍａｌｅ\n"), columns=None).notes
+    assert "'male' and 'ｍａｌｅ' differ only" in note
 
 
 def test_a_reference_level_comes_first(save):

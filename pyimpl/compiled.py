@@ -17,7 +17,7 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "forceinline": True,
     "no_cfunc_wrapper": True,
@@ -34,21 +34,30 @@ def kernel(function: Function) -> Function:
     Numba's own cache notices an edit to the kernel's file but not to a callee in another one.
     Kernels therefore live in `kernels` packages and call only their neighbours.
     """
+    return _compile(function, _OPTIONS)
+
+
+def large_kernel(function: Function) -> Function:
+    """A `kernel` that is called rather than inlined, which would compile it again at each call."""
+    return _compile(function, _OPTIONS | {"forceinline": False})
+
+
+def _compile(function: Function, options: dict[str, Any]) -> Function:
     _KERNELS.add(function)
-    root = cache_folder()
+    root = _cache_folder()
     if root is None:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**options)(function))
     config: Any = numba.config
     configured = config.CACHE_DIR
     config.CACHE_DIR = str(root / _digest(Path(inspect.getfile(function)).parent))
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
     finally:
         config.CACHE_DIR = configured
 
 
 @functools.cache
-def cache_folder() -> Path | None:
+def _cache_folder() -> Path | None:
     """NUMBA_CACHE_DIR or the user's cache, else a private temporary folder; never the install."""
     usual = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("rparity") / "kernels"
     with contextlib.suppress(OSError):
@@ -84,7 +93,7 @@ class _Announcer(event.Listener):
         if self.announced or compilation.data["dispatcher"].py_func not in _KERNELS:
             return
         self.announced = True
-        folder = cache_folder()
+        folder = _cache_folder()
         ending = (
             f"Each is compiled once, and kept in {folder}."
             if folder

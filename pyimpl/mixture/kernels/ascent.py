@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pyimpl.arrays import Floats
-from pyimpl.compiled import kernel
+from pyimpl.compiled import kernel, large_kernel
 from pyimpl.mixture.kernels.admissible import is_admissible
 from pyimpl.mixture.kernels.grid import grid_for, has_outgrown
 from pyimpl.mixture.kernels.likelihood import evaluate, truncated_moments
@@ -96,7 +96,7 @@ def _moved(theta: Floats, step: Floats) -> Floats:
     return moved
 
 
-@kernel
+@large_kernel
 def _em_step(
     theta: Floats, gradient: Floats, n: float, lower: float, upper: float, means: bool, sds: bool
 ) -> Floats:

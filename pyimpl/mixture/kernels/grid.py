@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pyimpl.arrays import Floats, Ints
-from pyimpl.compiled import kernel
+from pyimpl.compiled import kernel, large_kernel
 
 REACH = 3.0  # SDs from a mean, beyond which a component asks for ever wider bins
 
@@ -41,7 +41,7 @@ def condense(points: Floats, counts: Floats, ends: Ints) -> tuple[Floats, Floats
     return nodes[:size], weights[:size]
 
 
-@kernel
+@large_kernel
 def grid_for(points: Floats, counts: Floats, theta: Floats, width: float) -> tuple[Floats, Floats]:
     """Condense into bins of `width` times the SD of the narrowest component nearby."""
     sds = np.empty(len(theta))

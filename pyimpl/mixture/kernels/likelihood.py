@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from pyimpl.arrays import Floats
-from pyimpl.compiled import kernel
+from pyimpl.compiled import kernel, large_kernel
 
 BLOCK = 256  # points at a time, so that the work arrays stay in the first-level cache
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -49,7 +49,7 @@ def truncated_moments(
     return mass, first, second, third, 3 * second + a * a * a * at_a - b * b * b * at_b
 
 
-@kernel
+@large_kernel
 def evaluate(
     points: Floats,
     counts: Floats,

@@ -109,6 +109,8 @@ def _command(contestant: Contestant, rscript: str) -> list[str]:
 
 def _run(command: list[str], threads: int, time_limit: float, log: Path) -> int:
     variables = os.environ | dict.fromkeys(_THREAD_LIMITS, str(threads)) | {"PYTHONPATH": str(ROOT)}
+    if command[0] != sys.executable:  # glmmTMB's own threads would compete with those of its BLAS.
+        variables["OPENBLAS_NUM_THREADS"] = "1"
     cores = sorted(os.sched_getaffinity(0))[-threads:]
     with log.open("w") as output:
         process = subprocess.Popen(

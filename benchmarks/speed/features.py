@@ -126,6 +126,6 @@ FEATURES = {
     "`rparity mixture`": _command(_MIXTURE, data.weights, 20_000),
     "`rparity mixture --out`": _command(_MIXTURE + " --out {out}", data.weights, 20_000),
     "`rparity study twins`": _command(
-        "study twins --pairs {pairs} --jobs 1 --out {out}", None, 8_000
+        "study twins --pairs {pairs} --jobs 1 --out {out}", None, 20_000
     ),
 }

@@ -14,6 +14,7 @@ from pyimpl.errors import DataError, FitWarning, InputError
 from pyimpl.gamm import diagnostics, laplace, linear, pql, quadrature, results
 from pyimpl.gamm.estimate import Estimate
 from pyimpl.gamm.model import Model, build_model
+from pyimpl.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from pyimpl.gamm.results import GammFit
@@ -71,18 +72,20 @@ def fit_gamm(
     """
     bayesian = {"prior": prior, "sampler": sampler} | sampling
     _check_options(method, reml, dispersion, bayesian)
-    model = build_model(formula, data, family=family, weights=weights, knots=knots)
+    with one_blas_thread():
+        model = build_model(formula, data, family=family, weights=weights, knots=knots)
     if model.family.is_quasi and method not in ("auto", "pql"):
         raise InputError(
             f'The {model.family.name} family has no likelihood for method="{method}"; use '
             'method="pql", or add a random intercept for each row to model overdispersion.'
         )
-    if method == "bayes":
-        from pyimpl.gamm.bayes import fit_bayes
+    with one_blas_thread():
+        if method == "bayes":
+            from pyimpl.gamm.bayes import fit_bayes
 
-        fit = fit_bayes(model, seed=seed, **bayesian)
-    else:
-        fit = results.assemble(model, estimate(model, method, reml=reml, dispersion=dispersion))
+            fit = fit_bayes(model, seed=seed, **bayesian)
+        else:
+            fit = results.assemble(model, estimate(model, method, reml=reml, dispersion=dispersion))
     for diagnosis in fit.diagnoses:
         warnings.warn(str(diagnosis), FitWarning, stacklevel=2)
     return fit

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
-from threadpoolctl import ThreadpoolController
 
 from pyimpl.arguments import checked_count
 from pyimpl.errors import InputError
 from pyimpl.extras import require
 from pyimpl.studies.checkpoint import encode, open_checkpoint
+from pyimpl.threads import thread_pools
 
 Task = Callable[[], Any]
 
@@ -73,7 +73,7 @@ class Runner:
     def _compute(self, tasks: Mapping[str, Task]) -> Generator[tuple[str, str], None, None]:
         backend = _processes(self.jobs) if self.dask is None else _cluster(self.dask)
         # With one job the tasks run here, and the caller's thread limits must come back.
-        with _thread_pools().limit(limits=1), backend:
+        with thread_pools().limit(limits=1), backend:
             parallel = Parallel(return_as="generator_unordered", batch_size=1)
             yield from parallel(delayed(_perform)(*named, _release()) for named in tasks.items())
 
@@ -87,15 +87,8 @@ def _perform(name: str, task: Task, release: str) -> tuple[str, str]:
     """One thread a task: more would oversubscribe the cores, and change the order of sums."""
     if _release() != release:
         raise InputError(f"A worker has rparity {_release()}; install {release} there, as here.")
-    _thread_pools().limit(limits=1)
+    thread_pools().limit(limits=1)
     return name, encode(task())
-
-
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, seen only once it is loaded)
-
-    return ThreadpoolController()
 
 
 @contextmanager

@@ -114,7 +114,7 @@ def test_each_task_has_one_thread_and_the_callers_limits_return(jobs):
     def look():
         return os.getpid(), max(pool["num_threads"] for pool in threadpool_info())
 
-    runner._thread_pools()
+    runner.thread_pools()
     with threadpool_limits(2):
         before = threadpool_info()
         seen = Runner(jobs).run("toy", {}, dict.fromkeys("abcd", look)).values()

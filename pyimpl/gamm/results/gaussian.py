@@ -13,6 +13,7 @@ from pyimpl.gamm.families import Family
 from pyimpl.gamm.results import clusters
 from pyimpl.gamm.results.spreads import Normal, standardised
 from pyimpl.gamm.results.uncertainty import Kind
+from pyimpl.threads import one_blas_thread
 
 # Leaves about 0.3% of Monte Carlo error in the width of a 95% simultaneous band.
 _SIMULATIONS = 40_000
@@ -43,11 +44,13 @@ class Gaussian:
 
     @cached_property
     def total_covariance(self) -> Floats:
-        return self.inference.total_covariance()
+        with one_blas_thread():
+            return self.inference.total_covariance()
 
     @cached_property
     def effect_uncertainty(self) -> EffectUncertainty:
-        return self.inference.effect_uncertainty()
+        with one_blas_thread():
+            return self.inference.effect_uncertainty()
 
     @property
     def rows_at_once(self) -> int:
@@ -61,7 +64,8 @@ class Gaussian:
 
     def profile_limits(self, alpha: float) -> Floats:
         if alpha not in self._limits:
-            self._limits[alpha] = self.inference.variance_intervals(1 - alpha)
+            with one_blas_thread():
+                self._limits[alpha] = self.inference.variance_intervals(1 - alpha)
         return self._limits[alpha]
 
     def covariance(self, conditional: bool | None) -> Floats:

@@ -27,11 +27,13 @@ class Checkpoint:
 
     connection: sqlite3.Connection
 
-    def names(self) -> set[str]:
-        return {name for (name,) in self.connection.execute("SELECT task FROM results")}
+    def releases(self) -> dict[str, str]:
+        """For each saved task, the version of rparity that computed it."""
+        return dict(self.connection.execute("SELECT task, rparity FROM results"))
 
-    def save(self, task: str, result: str) -> None:
-        self.connection.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (task, result))
+    def save(self, task: str, result: str, release: str) -> None:
+        row = (task, result, release)
+        self.connection.execute("INSERT OR IGNORE INTO results VALUES (?, ?, ?)", row)
 
     def load(self, task: str) -> Any:
         query = self.connection.execute("SELECT result FROM results WHERE task = ?", (task,))
@@ -62,7 +64,9 @@ def _check_format(connection: sqlite3.Connection, path: Path | None) -> None:
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {VERSION}")
         connection.execute("CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
-        connection.execute("CREATE TABLE results (task TEXT PRIMARY KEY, result TEXT NOT NULL)")
+        connection.execute(
+            "CREATE TABLE results (task TEXT PRIMARY KEY, result TEXT NOT NULL, rparity TEXT)"
+        )
     if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
         raise InputError(f"'{path}' is not a study's checkpoint; {_ELSEWHERE}.")
     (version,) = connection.execute("PRAGMA user_version").fetchone()

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -56,9 +57,14 @@ class Runner:
         and come back as JSON data whether they were computed now or earlier.
         """
         path = None if self.checkpoint is None else Path(self.checkpoint)
-        identity = {"study": study, "rparity": _release(), **settings}
-        with open_checkpoint(path, identity) as checkpoint:
-            saved = checkpoint.names()
+        with open_checkpoint(path, {"study": study, **settings}) as checkpoint:
+            saved = checkpoint.releases()
+            if others := {saved[name] for name in tasks if name in saved} - {_release()}:
+                warnings.warn(
+                    f"Some results in '{path}' are from rparity {', '.join(sorted(others))}, and "
+                    f"this is {_release()}; use a new checkpoint to compute them again.",
+                    stacklevel=2,
+                )
             pending = {name: task for name, task in tasks.items() if name not in saved}
             if self.progress and len(pending) < len(tasks):
                 found = f"{len(tasks) - len(pending):,} of {len(tasks):,} tasks"
@@ -67,7 +73,7 @@ class Runner:
                 with closing(self._compute(pending)) as results:
                     shown = _shown(results, study, len(pending)) if self.progress else results
                     for name, result in shown:
-                        checkpoint.save(name, result)
+                        checkpoint.save(name, result, _release())
             return {name: checkpoint.load(name) for name in tasks}
 
     def _compute(self, tasks: Mapping[str, Task]) -> Generator[tuple[str, str], None, None]:

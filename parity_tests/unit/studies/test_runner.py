@@ -65,11 +65,13 @@ def test_settings_are_compared_by_value(path):
     assert Runner(1, checkpoint=path).run("toy", same, squares(2)) == {"square 2": 4}
 
 
-def test_results_of_another_release_are_not_mixed_in(path, monkeypatch):
+def test_a_later_release_resumes_a_checkpoint_and_says_so(path, monkeypatch):
     Runner(1, checkpoint=path).run("toy", SETTINGS, squares(1))
     monkeypatch.setattr(runner, "_release", lambda: "99")
-    with pytest.raises(InputError, match=r'rparity=.* rather than rparity="99"'):
-        Runner(1, checkpoint=path).run("toy", SETTINGS, squares(1))
+    tasks = squares(1, 2) | {"square 1": pytest.fail}
+    with pytest.warns(UserWarning, match=r"are from rparity \d.*, and this is 99"):
+        results = Runner(1, checkpoint=path).run("toy", SETTINGS, tasks)
+    assert results == {"square 1": 1, "square 2": 4}
 
 
 def test_a_worker_of_another_release_is_refused(monkeypatch):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +12,25 @@ from pyimpl.gamm.solver import Solver
 
 # Twice the gain that may be left in an inner optimisation whose result is to be reported.
 EXACT = 1e-13
+
+
+class Sensitivity(NamedTuple):
+    """How a conditional log-likelihood L, and T = trace(P M) for a fixed P, move.
+
+    Attributes:
+        in_eta: (n,), the slope of T.
+        in_theta, score_in_theta: (theta,) and (n, theta), the slopes of L - T / 2 and of the
+            score, under quadrature, where L itself holds a part of theta.
+        weight_slopes: (n,), of the determinant's weights in the predictor, under Laplace.
+    """
+
+    in_eta: Floats
+    in_theta: Floats | float = 0.0
+    score_in_theta: Floats | None = None
+    weight_slopes: Floats | None = None
+
+
+_NO_SENSITIVITY = Sensitivity(np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -25,8 +44,6 @@ class Point:
         solver: of the Hessian whose determinant is in the criterion.
         restricted: whether that determinant takes in the fixed coefficients.
         accuracy: twice the gain that the inner optimisation left.
-        score_in_theta: (n, theta), where the log-likelihood itself holds a part of theta.
-        weight_slopes: (n,), of the determinant's weights in the predictor, under Laplace.
     """
 
     value: float
@@ -38,8 +55,7 @@ class Point:
     restricted: bool
     scale: float = 1.0
     accuracy: float = 0.0
-    score_in_theta: Floats | None = None
-    weight_slopes: Floats | None = None
+    sensitivity: Sensitivity = _NO_SENSITIVITY
 
     @property
     def theta(self) -> Floats:

@@ -12,7 +12,8 @@ from pyimpl.errors import DataError
 from pyimpl.formula import Matrices
 from pyimpl.gamm import remainder
 from pyimpl.gamm.criterion import Point
-from pyimpl.gamm.inverse import Regression, multiply, regressions
+from pyimpl.gamm.inverse import Regression, regressions
+from pyimpl.gamm.solver import multiply
 
 _CROSSED = -1
 
@@ -50,10 +51,11 @@ class EffectUncertainty:
     parents: tuple[Ints, ...]
 
     @classmethod
-    def at(cls, point: Point) -> "EffectUncertainty":
+    def at(cls, point: Point, integrated: Floats | None) -> "EffectUncertainty":
+        """`integrated` is `ClusterLikelihood.effect_covariances`, if there was a quadrature."""
         layout = point.layout
         slopes, covariances = [], []
-        for depth, path in enumerate(_spherical_paths(point)):
+        for depth, path in enumerate(_spherical_paths(point, integrated)):
             root = block_diag(*(factor.root(point.theta) for factor in layout.nested[depth:]))
             own = np.einsum("ab,mbk->mak", root, path.slopes)
             own[:, :, : layout.n_fixed] = own[:, :, : layout.n_fixed] @ layout.fixed_root
@@ -154,17 +156,17 @@ class EffectUncertainty:
         return variances + np.vecdot(total @ joint, total)
 
 
-def _spherical_paths(point: Point) -> list[Path]:
+def _spherical_paths(point: Point, integrated: Floats | None) -> list[Path]:
     """Every nested level's path, with that of a factor that quadrature integrated out.
 
-    By Tweedie's formulas its effects have covariance I - U'M U and slope -U'M in the predictor.
+    By Tweedie's formula the mean of its effects has the slope -U'M in the predictor.
     """
     solver, layout = point.solver, point.layout
     columns = [factor.columns @ factor.root(point.theta) for factor in layout.nested]
     levels = regressions(solver)
-    if solver.curvature.loadings is not None:
-        first, pull = layout.nested[0], -solver.curvature.times(columns[0])
-        levels.insert(0, Regression(first, pull, np.eye(first.q) + first.gather(pull, columns[0])))
+    if integrated is not None:
+        pull = -solver.curvature.times(columns[0])
+        levels.insert(0, Regression(layout.nested[0], pull, integrated))
     paths: list[Path] = []
     for depth, (factor, left, noise) in reversed(list(enumerate(levels))):
         path = Path(remainder.gather(layout, factor, left), noise)

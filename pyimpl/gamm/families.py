@@ -18,6 +18,8 @@ _LINKS = {
     "poisson": ("log",),
     "quasipoisson": ("log",),
 }
+# Under the cloglog link an event is certain long before this, and exp overflows soon after.
+_CERTAIN = 700.0
 _SPELLING = re.compile(r"""(\w+)(?:\((?:link=)?["']?(\w*)["']?\))?""")
 
 
@@ -62,7 +64,7 @@ class Family:
             case "probit":
                 return special.ndtr(eta)
             case "cloglog":
-                return -np.expm1(-np.exp(eta))
+                return -np.expm1(-np.exp(np.minimum(eta, _CERTAIN)))
             case "log":
                 return np.exp(eta)
         return eta
@@ -75,7 +77,7 @@ class Family:
             case "probit":
                 return np.exp(-0.5 * eta**2) / np.sqrt(2 * np.pi)
             case "cloglog":
-                return np.exp(eta - np.exp(eta))
+                return np.exp(eta - np.exp(np.minimum(eta, _CERTAIN)))
             case "log":
                 return np.exp(eta)
         return np.ones_like(eta)

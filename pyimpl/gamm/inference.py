@@ -7,6 +7,8 @@ import numpy as np
 from pyimpl.arrays import Floats
 from pyimpl.gamm.criterion import EXACT, Point
 from pyimpl.gamm.effects import EffectUncertainty
+from pyimpl.gamm.integrated import ClusterLikelihood
+from pyimpl.gamm.marginal import MarginalCriterion
 from pyimpl.gamm.profile import variance_intervals
 from pyimpl.gamm.scan import scan_smooth
 from pyimpl.gamm.search import Optimum
@@ -35,7 +37,11 @@ class LikelihoodInference:
         return variance_intervals(self.optimum, level, self.scale_estimated)
 
     def effect_uncertainty(self) -> EffectUncertainty:
-        return EffectUncertainty.at(self.point)
+        point, integrated = self.point, None
+        match self.optimum.surface.criterion:
+            case MarginalCriterion(likelihood=ClusterLikelihood() as likelihood):
+                integrated = likelihood.effect_covariances(point.eta, point.theta)
+        return EffectUncertainty.at(point, integrated)
 
     def _with_cluster_variances(self) -> Floats:
         """Cov(coefficients | outer parameters) + J H^-1 J', over the d coefficients and theta.
@@ -66,7 +72,12 @@ class LikelihoodInference:
             step = _DIFFERENCE * min(information[place, place] ** -0.5, 1.0)
             position = top.position.copy()
             position[place] += step
-            moved = surface(position, top.point, EXACT)
+            try:
+                moved = surface(position, top.point, EXACT)
+            except np.linalg.LinAlgError:
+                if self.optimum.record.converged:
+                    raise
+                continue  # the search failed at the edge of what can be computed, and has said so
             hessian[place] = hessian[:, place] = (top.gradient - moved.gradient) / step
             slopes[:, place] = (_estimates(moved.point) - _estimates(top.point)) / step
 

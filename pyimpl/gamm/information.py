@@ -59,37 +59,37 @@ def in_theta_and_fixed(point: Point, is_binomial: bool) -> Floats:
     in_fixed = solver.gram[fixed] @ following
     in_fixed += JITTER * solver.curvature.weights.sum() * np.eye(layout.n_fixed)
     between = -in_fixed @ profiled.slopes
-    if point.score_in_theta is not None:
+    _, _, score_in_theta, weight_slopes = point.sensitivity
+    if score_in_theta is not None:
         first = layout.nested[0]
         # A trial tells of a variance only beside another in its cluster, never by itself.
         paired = 1 - is_binomial * first.size / max(layout.weights.sum(), 2 * first.size)
         for place in first.places[first.places >= 0]:
             profiled.information[place] *= paired**0.5
             profiled.information[:, place] *= paired**0.5
-            step = solver.step(point.score_in_theta[:, place], None, with_fixed=True)
+            step = solver.step(score_in_theta[:, place], None, with_fixed=True)
             between[:, place] = -in_fixed @ step.coefficients[fixed]
-    elif solver.levels:
-        bend = _determinant_bend(point, solver.moves(following), profiled)
-        between, in_fixed = (
-            between + bend[:, : layout.n_theta],
-            in_fixed + bend[:, layout.n_theta :],
-        )
+    elif weight_slopes is not None and solver.levels:
+        bend = _determinant_bend(point, weight_slopes, solver.moves(following), profiled)
+        between += bend[:, : layout.n_theta]
+        in_fixed += bend[:, layout.n_theta :]
     in_both = profiled.information + between.T @ np.linalg.solve(in_fixed, between)
     return np.block([[in_both, between.T], [between, in_fixed]])
 
 
-def _determinant_bend(point: Point, in_fixed: Floats, profiled: Profiled) -> Floats:
+def _determinant_bend(
+    point: Point, weight_slopes: Floats, in_fixed: Floats, profiled: Profiled
+) -> Floats:
     """The first factor's share of the Hessian of log det H / 2, (fixed, theta + fixed).
 
     A cluster adds log(1 + sum of exp(x_i)), with x_i the log of a row's weight times its effect's
     variance. That is curved through the rows' leverages a_i, as sum a x^2 - (sum a x)^2.
     `in_fixed` (n, fixed) is the predictor's slope in the fixed coefficients.
     """
-    assert point.weight_slopes is not None
     factor, columns, _, loadings = point.solver.levels[0]
     weights = np.maximum(point.solver.curvature.weights, _TINY)
     moves = np.hstack([profiled.moves.T - in_fixed @ profiled.slopes, in_fixed])
-    moves *= (point.weight_slopes / weights)[:, None]
+    moves *= (weight_slopes / weights)[:, None]
     variances = np.maximum(np.einsum("ia,ia->i", columns, columns), _TINY)
     for row, column in zip(*np.nonzero(factor.places >= 0), strict=True):
         moves[:, factor.places[row, column]] += (

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pyimpl.arrays import Floats
+from pyimpl.gamm.criterion import Sensitivity
 from pyimpl.gamm.inverse import Leverages
 from pyimpl.gamm.kernels import clusters, nodes, rows
-from pyimpl.gamm.marginal import Sensitivity
 from pyimpl.gamm.model import Model
 from pyimpl.gamm.solver import Curvature
 
@@ -53,6 +53,10 @@ class ClusterLikelihood:
         value, moments = self.integrate(eta, root, clusters.SCORE)
         return value, moments.score
 
+    def effect_covariances(self, eta: Floats, theta: Floats) -> Floats:
+        """Of each cluster's spherical effects given the rest of the predictor, (m, q, q)."""
+        return self.integrate(eta, self.factor.root(theta), clusters.EFFECTS)[1].covariances
+
     def integrate(
         self, eta: Floats, root: Floats, depth: int, sensitivity: clusters.Sensitivity | None = None
     ) -> tuple[float, clusters.Moments]:
@@ -67,9 +71,13 @@ class ClusterLikelihood:
         shared = self._shared if abs(sd) < _SHARED_SD else np.zeros_like(self._shared)
         lattice = self.lattice(sd if shared.any() else 0.0)
         rule = clusters.Rule(self.factor.starts, shared, lattice, self.spacing, self._modes)
-        rank = self._rank if depth > clusters.SCORE else 0
+        rank = self._rank if depth >= clusters.CURVATURE else 0
         moments = clusters.Moments(
-            np.zeros(n), np.zeros(n), np.zeros((n, rank)), np.zeros((n, MAX_EFFECTS))
+            score=np.zeros(n),
+            weights=np.zeros(n),
+            loadings=np.zeros((n, rank)),
+            pull=np.zeros((n, MAX_EFFECTS)),
+            covariances=np.zeros((self.factor.size if depth == clusters.EFFECTS else 0, q, q)),
         )
         self._room = max(self._room, lattice.shape[1])
         while True:

@@ -10,9 +10,8 @@ import numpy as np
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm import remainder
-from pyimpl.gamm.kernels import blocks
 from pyimpl.gamm.layout import Factor
-from pyimpl.gamm.solver import Curvature, Solver
+from pyimpl.gamm.solver import Curvature, Solver, multiply
 
 
 class Regression(NamedTuple):
@@ -109,8 +108,3 @@ def _row_covariances(solver: Solver, covariance: Floats) -> tuple[Floats, Floats
             with_remainder = np.hstack([own, with_remainder])
         coarser = factor
     return columns, with_remainder, with_remainder + factor.scatter(among, columns)
-
-
-def multiply(left: Floats, right: Floats) -> Floats:
-    """Cluster by cluster, (m, a, k) times (m, k, b)."""
-    return blocks.multiply(np.ascontiguousarray(left), np.ascontiguousarray(right))

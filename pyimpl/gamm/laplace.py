@@ -1,7 +1,5 @@
 """Laplace's approximation over all random coefficients at once, as in glmer and gamm4."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pyimpl.arrays import Floats
@@ -11,7 +9,6 @@ from pyimpl.gamm.criterion import Point
 from pyimpl.gamm.estimate import Estimate
 from pyimpl.gamm.marginal import MarginalCriterion
 from pyimpl.gamm.model import Model
-from pyimpl.gamm.optimiser import Evaluation
 from pyimpl.gamm.rowwise import RowLikelihood
 from pyimpl.gamm.search import (
     NOT_SEARCHED,
@@ -34,12 +31,11 @@ _ONE_OUTCOME_SHARE = 0.7
 
 def log_likelihood(model: Model, theta: Floats, beta: Floats) -> tuple[float, Floats]:
     """The approximate log-likelihood, constants included, and its gradient in theta and beta."""
-    return value_and_gradient(_surface(model, reml=False).criterion(theta, whiten(model, beta)))
+    return value_and_gradient(_criterion(model, reml=False)(theta, whiten(model, beta)))
 
 
 def fit(model: Model, *, reml: bool = False) -> Estimate:
-    surface = _surface(model, reml=reml)
-    optimum = search(surface, first_guess(model, surface, reml=reml))
+    optimum = search_afresh(_criterion(model, reml=reml), _coordinates(model))
     if _may_peak_again(model, optimum.top.point):
         first, theta = model.layout.nested[0], optimum.top.point.theta * _STRETCH
         theta[first.places[0, 0]] = _SECOND_PEAK_SD
@@ -49,16 +45,16 @@ def fit(model: Model, *, reml: bool = False) -> Estimate:
 
 def estimate_at(model: Model, theta: Floats, beta: Floats) -> Estimate:
     """Everything that a fit reports, at the given parameters."""
-    return assemble_at(model, "laplace", _surface(model, reml=False), theta, beta)
+    surface = Surface(_criterion(model, reml=False), _coordinates(model))
+    return assemble_at(model, "laplace", surface, theta, beta)
 
 
-def first_guess(model: Model, surface: Surface, *, reml: bool) -> Evaluation:
-    """Start from a rough joint mode of all coefficients, with each smooth's SD scanned."""
-    theta = starting_theta(model.layout, surface.coordinates, _STARTING_SD)
-    assert isinstance(surface.criterion, MarginalCriterion)
-    pilot = replace(surface.criterion, restricted=True).rough_mode(theta)
-    theta, fixed = with_best_smooths(pilot, restricted=reml)
-    return surface.at(theta, fixed[: 0 if reml else None], pilot)
+def search_afresh(criterion: MarginalCriterion, coordinates: Coordinates) -> Optimum:
+    """Search from a rough joint mode of all coefficients, with each smooth's SD scanned."""
+    pilot = criterion.rough_mode(starting_theta(criterion.model.layout, coordinates, _STARTING_SD))
+    theta, fixed = with_best_smooths(pilot, restricted=criterion.restricted)
+    surface = Surface(criterion, coordinates)
+    return search(surface, surface.at(theta, fixed[: 0 if criterion.restricted else None], pilot))
 
 
 def whiten(model: Model, beta: Floats) -> Floats:
@@ -80,9 +76,12 @@ def assemble_at(
     return assemble(model, method, optimum, point)
 
 
-def _surface(model: Model, *, reml: bool) -> Surface:
-    coordinates = Coordinates.for_layout(model.layout, model.typical_weights, _LARGEST_SD)
-    return Surface(MarginalCriterion(model, RowLikelihood(model), reml), coordinates)
+def _coordinates(model: Model) -> Coordinates:
+    return Coordinates.for_layout(model.layout, model.typical_weights, _LARGEST_SD)
+
+
+def _criterion(model: Model, *, reml: bool) -> MarginalCriterion:
+    return MarginalCriterion(model, RowLikelihood(model), reml)
 
 
 def _may_peak_again(model: Model, point: Point) -> bool:

@@ -6,13 +6,13 @@
 REML the fixed coefficients join u, with a flat prior.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pyimpl.arrays import Floats
-from pyimpl.gamm.criterion import EXACT, Point, slope_in_theta
+from pyimpl.gamm.criterion import EXACT, Point, Sensitivity, slope_in_theta
 from pyimpl.gamm.information import in_theta, in_theta_and_fixed
 from pyimpl.gamm.inverse import Leverages, leverages
 from pyimpl.gamm.model import Model
@@ -24,16 +24,6 @@ _MAX_HALVINGS = 40
 _ROUGH = 1.0
 # Below this decrement a full step is safe, and its gain may be lost in rounding.
 _QUADRATIC_REGION = 1e-5
-
-
-class Sensitivity(NamedTuple):
-    """With T = trace(P M) for a fixed P: dT/d(eta) (n,), then slopes in a theta that L holds
-    itself, of L - T / 2 (theta,) and of the score (n, theta), if it holds any."""
-
-    in_eta: Floats
-    in_theta: Floats | float = 0.0
-    score_in_theta: Floats | None = None
-    weight_slopes: Floats | None = None
 
 
 class Expansion(Protocol):
@@ -110,13 +100,13 @@ class MarginalCriterion:
             solver,
             with_fixed,
             accuracy=mode.step.decrement,
-            score_in_theta=sensitivity.score_in_theta,
-            weight_slopes=sensitivity.weight_slopes,
+            sensitivity=sensitivity,
         )
 
     def rough_mode(self, theta: Floats) -> Point:
         """A start: the mode under REML, without the criterion's value or gradient."""
-        spherical, _, expansion, solver, step = self.find_mode(theta, np.empty(0), None, _ROUGH)
+        joint = replace(self, restricted=True)
+        spherical, _, expansion, solver, step = joint.find_mode(theta, np.empty(0), None, _ROUGH)
         score = expansion.score - expansion.curvature.times_rows(step.eta)
         spherical, eta = spherical + step.coefficients, expansion.eta + step.eta
         return Point(np.nan, np.empty(0), spherical, eta, score, solver, restricted=True)
@@ -170,8 +160,8 @@ class MarginalCriterion:
             score, curvature = expansion.score, expansion.curvature
         else:
             eta, score, curvature = near.eta, near.score, near.solver.curvature
-            if near.score_in_theta is not None:
-                score = score + near.score_in_theta @ (theta - near.theta)
+            if near.sensitivity.score_in_theta is not None:
+                score = score + near.sensitivity.score_in_theta @ (theta - near.theta)
         held = layout.offset + layout.columns[:, : fixed.size] @ fixed
         solver = Solver(curvature, theta)
         step = solver.step(score + curvature.times_rows(eta - held), None, self.restricted)

@@ -20,7 +20,7 @@ _MAX_ITERATIONS = 200
 _MAX_BACKTRACKS = 25
 # Below this gain, slopes measure progress better than values do.
 _NOISY_GAIN = 1e-5
-# A step that gains less than this is too short to change the information.
+# A step that really rose by less than this, whatever it promised, left the information as it was.
 _CURVATURE_HOLDS = 0.02
 # After a longer step, older secants describe some other place.
 _SECANTS_KEPT = 3
@@ -54,30 +54,31 @@ def maximise(
 ) -> tuple[Evaluation, OptimiserRecord]:
     """Climb from `here`. The function takes a position, a point nearby and an inner accuracy."""
     secants: list[tuple[Floats, Floats]] = []
-    evaluations, gain = 0, np.inf
+    evaluations, gain, rise = 0, np.inf, np.inf
     for iteration in range(_MAX_ITERATIONS):
         if is_futile and is_futile(here):
             break
-        if gain > _CURVATURE_HOLDS:
+        if rise > _CURVATURE_HOLDS:
             base, secants = here.information(), secants[-_SECANTS_KEPT:]
         information = _corrected(base, secants[-here.position.size - 2 :])
         lower = np.maximum(box.lower - here.position, -box.stride)
         upper = np.minimum(box.upper - here.position, box.stride)
         step = _bounded_step(here.gradient, information, lower, upper)
         gain = float(here.gradient @ step - 0.5 * step @ information @ step)
-        if gain <= tolerance:
+        if -_NOISY_GAIN < gain <= tolerance:
             return here, OptimiserRecord(True, iteration, evaluations, gain)
-        there, tries = _backtrack(function, here, step, box, gain)
+        # A predicted loss is no sign of a top: rounding has left the information indefinite.
+        there, tries = _backtrack(function, here, step, box, gain) if gain > 0 else (None, 0)
         evaluations += tries
         if there is not None:
             secants.append((there.position - here.position, here.gradient - there.gradient))
-            here = there
+            here, rise = there, there.value - here.value
         elif secants:
             secants.clear()
             base = here.information()
         else:
             break
-    return here, OptimiserRecord(gain < _NOISY_GAIN, iteration, evaluations, gain)
+    return here, OptimiserRecord(abs(gain) < _NOISY_GAIN, iteration, evaluations, gain)
 
 
 def _backtrack(

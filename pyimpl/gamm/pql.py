@@ -132,7 +132,7 @@ def _remember(
     """
     move = image - position
     if not move.any():
-        return [*history, (image, move)][-1:]
+        return [(image, move)]
     if history and np.linalg.norm(move) > np.linalg.norm(history[-1][1]):
         history = []
     return [*history[-position.size :], (image, move)]

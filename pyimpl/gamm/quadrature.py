@@ -20,7 +20,7 @@ from pyimpl.gamm.estimate import Estimate
 from pyimpl.gamm.integrated import MAX_EFFECTS, ClusterLikelihood
 from pyimpl.gamm.marginal import MarginalCriterion
 from pyimpl.gamm.model import Model
-from pyimpl.gamm.search import Surface, search
+from pyimpl.gamm.search import Surface
 
 _LARGEST_SD = 50.0
 # The rule is held during a search, then checked against the next one.
@@ -50,13 +50,12 @@ def log_likelihood(model: Model, theta: Floats, beta: Floats) -> tuple[float, Fl
 
 def fit(model: Model, *, reml: bool = False) -> Estimate:
     coordinates = _coordinates(model)
-    surface = _surface(model, coordinates, _SPACINGS[0], reml=reml)
-    optimum = search(surface, laplace.first_guess(model, surface, reml=reml))
+    optimum = laplace.search_afresh(_criterion(model, _SPACINGS[0], reml=reml), coordinates)
     for spacing, finer in pairwise(_SPACINGS):
         point = optimum.settled()
         if _is_accurate(model, point, spacing, finer):
             return assemble(model, "quadrature", optimum, point)
-        surface = _surface(model, coordinates, finer, reml=reml)
+        surface = Surface(_criterion(model, finer, reml=reml), coordinates)
         try:
             optimum = surface.climb(surface(optimum.top.position, point)).after(optimum)
         except np.linalg.LinAlgError:
@@ -80,7 +79,7 @@ def estimate_at(model: Model, theta: Floats, beta: Floats) -> Estimate:
 def _accurate_at(model: Model, theta: Floats, beta: Floats) -> tuple[Surface, Point]:
     coordinates, point = _coordinates(model), None
     for spacing, finer in pairwise(_SPACINGS):
-        surface = _surface(model, coordinates, spacing, reml=False)
+        surface = Surface(_criterion(model, spacing, reml=False), coordinates)
         point = surface.criterion(theta, laplace.whiten(model, beta), point)
         if _is_accurate(model, point, spacing, finer):
             return surface, point
@@ -103,5 +102,5 @@ def _coordinates(model: Model) -> Coordinates:
     return Coordinates.for_layout(model.layout, model.typical_weights, _LARGEST_SD)
 
 
-def _surface(model: Model, coordinates: Coordinates, spacing: float, *, reml: bool) -> Surface:
-    return Surface(MarginalCriterion(model, ClusterLikelihood(model, spacing), reml), coordinates)
+def _criterion(model: Model, spacing: float, *, reml: bool) -> MarginalCriterion:
+    return MarginalCriterion(model, ClusterLikelihood(model, spacing), reml)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from pyimpl.arrays import Floats
+from pyimpl.gamm.criterion import Sensitivity
 from pyimpl.gamm.inverse import Leverages
 from pyimpl.gamm.kernels import rows
-from pyimpl.gamm.marginal import Sensitivity
 from pyimpl.gamm.model import Model
 from pyimpl.gamm.solver import Curvature
 

@@ -98,6 +98,11 @@ class Step(NamedTuple):
     decrement: float
 
 
+def multiply(left: Floats, right: Floats) -> Floats:
+    """Cluster by cluster, (m, a, k) times (m, k, b)."""
+    return blocks.multiply(np.ascontiguousarray(left), np.ascontiguousarray(right))
+
+
 def eliminate(curvature: Curvature, theta: Floats) -> tuple[list[Level], Floats]:
     """The nested levels, finest first, and the (r, r) curvature left to the remainder."""
     levels: list[Level] = []
@@ -183,7 +188,7 @@ class Solver:
             own = changes[factor.span].reshape(factor.size, factor.q, -1)
             moves += factor.scatter(own.mT, factor.columns)
         for factor, columns, inverses, loadings in reversed(self.levels):
-            effects = blocks.multiply(factor.gather(moves, loadings), inverses)
+            effects = multiply(factor.gather(moves, loadings), inverses)
             moves -= factor.scatter(effects, columns)
         return moves
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from pyimpl import FitWarning, InputError, fit_gamm
+from pyimpl.gamm.families import Family
 from pyimpl.studies import twin_design
 
 METHODS = ["quadrature", "laplace", "pql"]
@@ -144,6 +145,38 @@ def test_huge_counts_keep_their_standard_errors(size, method):
     fit = fit_gamm("y ~ (1 | g)", data, "poisson")
     assert fit.method == method
     assert fit.bse.iloc[0] == pytest.approx(effects.std() / np.sqrt(40), rel=5e-3)
+
+
+@pytest.mark.parametrize("term", ["1", "x"])
+def test_huge_counts_keep_their_predictions_standard_errors(term):
+    rng, clusters = np.random.default_rng(0), np.arange(120) // 3
+    x, effects = rng.normal(size=120), rng.normal(0, 0.3, (2, 40))[:, clusters]
+    means = 40_000 * np.exp(effects[0] + (term == "x") * effects[1] * x)
+    data = pd.DataFrame({"y": rng.poisson(means), "x": x, "g": clusters})
+    found, normal = (
+        fit_gamm(f"y ~ ({term} | g)", data, "poisson", method).get_prediction(data)["se"]
+        for method in ("quadrature", "laplace")
+    )
+    np.testing.assert_allclose(found, normal, rtol=5e-4)
+
+
+@quiet
+@pytest.mark.parametrize("method", ["quadrature", "laplace"])
+def test_events_where_an_offset_all_but_forbids_them_under_cloglog(clinic, method):
+    """So far down, such a row's score is 1 and its curvature 0, whatever the offset."""
+    fits = []
+    for depth in (np.linspace(32, 37, 6), 20.0):
+        data = clinic.assign(shift=0.0)
+        data.loc[data.index[data["event"] == 1][::10][:6], "shift"] = -depth
+        formula = "event ~ time + offset(shift) + (1 | clinic)"
+        fits.append(fit_gamm(formula, data, "binomial(link=cloglog)", method))
+    np.testing.assert_allclose(fits[0].params, fits[1].params, atol=1e-4)
+
+
+def test_a_cloglog_mean_of_one_does_not_overflow():
+    family, eta = Family.parse("binomial(link=cloglog)"), np.array([1e4])
+    with np.errstate(over="raise"):
+        assert (family.mean(eta)[0], family.mean_slope(eta)[0]) == (1, 0)
 
 
 def test_a_response_far_from_zero_loses_no_digits(clinic):

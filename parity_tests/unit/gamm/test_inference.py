@@ -1,11 +1,13 @@
 """Profile intervals, total covariances and scans, each against refits or a closed form."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, stats
 
-from pyimpl.gamm import laplace, linear, quadrature
+from pyimpl.gamm import laplace, linear, marginal, quadrature
 from pyimpl.gamm.fit import estimate
 from pyimpl.gamm.model import build_model
 from pyimpl.gamm.scan import scan_smooth
@@ -76,6 +78,19 @@ def test_total_covariance_is_the_inverse_hessian(clinic, estimator):
     hessian = np.array([(gradient(at - s) - gradient(at + s)) / 2e-4 for s in 1e-4 * np.eye(3)])
     expected = np.linalg.inv(hessian)
     np.testing.assert_allclose(found.inference.total_covariance(), expected, rtol=5e-3, atol=1e-5)
+
+
+def test_a_search_that_failed_where_nothing_more_can_be_computed_still_has_a_covariance(
+    clinic, monkeypatch
+):
+    found = quadrature.fit(build_model("event ~ time + (1 | patient)", clinic, family="binomial"))
+    optimum = found.inference.optimum
+    failed = optimum._replace(record=replace(optimum.record, converged=False))
+    monkeypatch.setattr(marginal, "_MAX_NEWTON_STEPS", 0)
+    total = replace(found.inference, optimum=failed).total_covariance()
+    assert (total.diagonal()[:2] >= 0.99 * found.covariance.diagonal()).all()
+    with pytest.raises(np.linalg.LinAlgError):
+        found.inference.total_covariance()
 
 
 @pytest.mark.parametrize("reml", [False, True])

@@ -50,7 +50,7 @@ def test_one_effect(clinic, response, family, cluster, sd):
     assert found.log_likelihood == pytest.approx(expected, abs=2e-6)
     np.testing.assert_allclose(found.effects[0][:, 0], mean, atol=1e-4)
     given_beta = found.inference.effect_uncertainty().covariances[0][:, 0, 0]
-    np.testing.assert_allclose(np.sqrt(given_beta), spread, atol=2e-3)
+    np.testing.assert_allclose(np.sqrt(given_beta), spread, atol=1e-5)
 
 
 @pytest.mark.parametrize("theta", [[1.0, 0.5, 0.7], [3.0, -1.0, 0.0], [0.0, 0.0, 2.0]])
@@ -70,3 +70,10 @@ def test_a_rows_derivatives_hold_far_into_the_tails(link, eta):
     above, here, below = (rows.row_derivatives(link, 0.25, eta + s) for s in (step, 0, -step))
     differences = (np.array(above) - below)[:3] / (2 * step)
     np.testing.assert_allclose(here[1:], differences, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("link", [rows.LOGIT, rows.PROBIT, rows.CLOGLOG])
+@pytest.mark.parametrize("y", [0.0, 1.0])
+def test_rounding_never_makes_a_rows_curvature_negative(link, y):
+    eta = np.linspace(-45, 45, 9001)
+    assert rows.expand_rows(link, np.full(eta.size, y), np.ones(eta.size), eta)[2].min() >= 0

@@ -14,7 +14,7 @@ from pyimpl.arrays import Bools, Floats, Ints
 from pyimpl.compiled import kernel
 from pyimpl.gamm.kernels.nodes import Rows, Table, tabulate_centred, tabulate_shared
 
-SCORE, CURVATURE, SENSITIVITY = range(3)
+SCORE, EFFECTS, CURVATURE, SENSITIVITY = range(4)
 # A direction with less of the first one's variance than this adds nothing to the curvature.
 _RANK_TOLERANCE = 1e-13
 
@@ -30,13 +30,20 @@ class Rule(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """What a pass writes: the score (n,), -E[h] (n,), from CURVATURE on B (n, r), and `pull`
-    (n, 2) = E[s v], whose products with the effects' columns are the slopes in the root."""
+    """What a pass writes.
+
+    Attributes:
+        score, weights: (n,), E[s] and -E[h].
+        loadings: (n, r), B; from CURVATURE on.
+        pull: (n, 2), E[s v], whose products with the effects' columns are the slopes in the root.
+        covariances: (m, q, q), Cov(v); for EFFECTS only.
+    """
 
     score: Floats
     weights: Floats
     loadings: Floats
     pull: Floats
+    covariances: Floats
 
 
 class Sensitivity(NamedTuple):
@@ -74,6 +81,21 @@ class Work(NamedTuple):
     pivots: Ints
     basis: Floats
     sums: Floats
+
+
+@kernel
+def _effect_covariance(cluster: int, count: int, table: Table, covariances: Floats) -> None:
+    """From the nodes themselves: as I - U'M U it is lost in rounding where events are many."""
+    mass, nodes = table.mass, table.nodes
+    for a in range(covariances.shape[1]):
+        for b in range(covariances.shape[1]):
+            mean_a = mean_b = covariance = 0.0
+            for k in range(count):
+                mean_a += mass[k] * nodes[a, k]
+                mean_b += mass[k] * nodes[b, k]
+            for k in range(count):
+                covariance += mass[k] * (nodes[a, k] - mean_a) * (nodes[b, k] - mean_b)
+            covariances[cluster, a, b] = covariance
 
 
 @kernel
@@ -133,7 +155,7 @@ def _add_sensitivity(
     table: Table,
     moments: Moments,
     out: Sensitivity,
-    scratch: Work,
+    work: Work,
 ) -> None:
     """One cluster's part of `Sensitivity`.
 
@@ -142,10 +164,10 @@ def _add_sensitivity(
     -mass_k ((a_k - E[a]) s_ik + P_ii t_ik + 2 (P c_k)_i h_ik).
     """
     mass, nodes, derivatives = table.mass, table.nodes, table.derivatives
-    _find_basis(first, count, rank, moments.loadings, scratch)
-    mixed, basis, work = scratch.centred, scratch.basis, scratch.sums
+    _find_basis(first, count, rank, moments.loadings, work)
+    mixed, basis, sums = work.centred, work.basis, work.sums
     for k in range(count):
-        work[0, k] = 0.0
+        sums[0, k] = 0.0
     for i in range(size):
         leverage, mean = out.leverage[first + i], moments.score[first + i]
         for k in range(count):
@@ -156,16 +178,16 @@ def _add_sensitivity(
                 mixed[i, k] += weight * basis[r, k]
         for k in range(count):
             centred = derivatives[0, i, k] - mean
-            work[0, k] += leverage * derivatives[1, i, k] + centred * mixed[i, k]
+            sums[0, k] += leverage * derivatives[1, i, k] + centred * mixed[i, k]
     mean_a = 0.0
     for k in range(count):
-        mean_a += mass[k] * work[0, k]
+        mean_a += mass[k] * sums[0, k]
 
     for i in range(size):
         leverage, total = out.leverage[first + i], 0.0
         for k in range(count):
             mixed[i, k] = -mass[k] * (
-                (work[0, k] - mean_a) * derivatives[0, i, k]
+                (sums[0, k] - mean_a) * derivatives[0, i, k]
                 + leverage * derivatives[2, i, k]
                 + 2.0 * mixed[i, k] * derivatives[1, i, k]
             )
@@ -174,18 +196,18 @@ def _add_sensitivity(
 
     for a in range(q):
         for k in range(count):
-            work[1, k] = 0.0
+            sums[1, k] = 0.0
         for i in range(size):
             column = out.columns[first + i, a]
             for k in range(count):
-                work[1, k] += column * derivatives[0, i, k]
+                sums[1, k] += column * derivatives[0, i, k]
         for i in range(size):
             column, mean = out.columns[first + i, a], moments.score[first + i]
             for b in range(q):
                 trace = moved = 0.0
                 for k in range(count):
                     trace += mixed[i, k] * nodes[b, k]
-                    shift = (derivatives[0, i, k] - mean) * work[1, k]
+                    shift = (derivatives[0, i, k] - mean) * sums[1, k]
                     moved += mass[k] * nodes[b, k] * (column * derivatives[1, i, k] + shift)
                 out.in_root[a, b] += column * trace
                 out.score_in_root[first + i, a, b] = moved
@@ -230,6 +252,8 @@ def integrate_clusters(
                 weight -= table.mass[k] * table.derivatives[1, i, k]
             out.score[first + i], out.weights[first + i] = score, weight
             out.pull[first + i, 0], out.pull[first + i, 1] = pull, pull_across
+        if depth == EFFECTS:
+            _effect_covariance(cluster, count, table, out.covariances)
         if depth >= CURVATURE:
             rank = _factor_covariance(first, size, count, table, out, work)
             if depth == SENSITIVITY:

@@ -45,7 +45,7 @@ def _log_success(link: int, eta: float) -> Derivatives:
     rate = math.exp(min(eta, _LARGEST_EXPONENT))
     probability = -math.expm1(-rate)
     first = rate * math.exp(-rate) / probability
-    second = first * (1.0 - rate - first)
+    second = min(first * (1.0 - rate - first), 0.0)  # for a tiny rate, rounding may flip its sign
     return math.log(probability), first, second, second * (1.0 - rate - 2.0 * first) - first * rate
 
 

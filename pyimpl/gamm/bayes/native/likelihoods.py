@@ -143,5 +143,5 @@ def cluster_rows(model: Model, eta: Floats, sd: float, scale: float) -> tuple[no
     effects = np.zeros((len(eta), 2))
     effects[:, :1] = sd * first.columns
     link = rows.LINKS.index(model.family.link)
-    starts = np.searchsorted(first.codes, np.arange(first.size + 1))
-    return nodes.Rows(link, 1, layout.response, layout.weights / scale, eta, effects), starts
+    weights = layout.weights / scale
+    return nodes.Rows(link, 1, layout.response, weights, eta, effects), first.starts

@@ -120,7 +120,9 @@ jags_program <- function(design, model, prior) {
   units <- prior_units(design, model$family == "gaussian")
   firsts <- cumsum(c(1, vapply(design$random, function(term) ncol(term$columns), 0)))
   variances <- if (length(units$sds)) variance_prior(prior, units$sds)
-  standard <- model$family != "gaussian"
+  # With SDs that are uniform a priori, the standard form was several times slower to mix.
+  flat_sds <- prior$name == "uniform" && !identical(prior$on, "variance")
+  standard <- model$family != "gaussian" && !flat_sds
   random <- Map(random_part, design$random, seq_along(design$random), head(firsts, -1), standard)
   from_terms <- function(part) unlist(lapply(unname(random), `[[`, part), recursive = FALSE)
   places <- penalised_places(design)

@@ -56,17 +56,19 @@ def boundaries(model: Model, theta: Floats) -> tuple[Diagnosis, ...]:
 
 
 def separation(model: Model, point: Point) -> tuple[Diagnosis, ...]:
-    """Fixed columns along which the likelihood rises for ever.
-
-    A huge standard error raises the suspicion, and a linear programme settles it (Konis 2007).
-    """
-    layout, fixed = model.layout, slice(model.layout.n_fixed)
+    """Looked for where a huge standard error raises the suspicion."""
+    fixed = slice(model.layout.n_fixed)
     variances = point.covariance[fixed, fixed].diagonal() / point.scale
-    if model.family.name == "gaussian" or not (variances > _SUSPICIOUS_SE**2).any():
+    if not (variances > _SUSPICIOUS_SE**2).any():
         return ()
-    direction = _separating_direction(model)
-    if direction is None:
-        return _separation_by_curves(model, point)
+    return separation_by_columns(model) or _separation_by_curves(model, point)
+
+
+def separation_by_columns(model: Model) -> tuple[Diagnosis, ...]:
+    """Fixed columns along which the likelihood rises for ever, by linear programme (Konis 2007)."""
+    layout, fixed = model.layout, slice(model.layout.n_fixed)
+    if model.family.name == "gaussian" or (direction := _separating_direction(model)) is None:
+        return ()
     sizes = np.abs(layout.to_design(direction)) * np.linalg.norm(layout.fixed_root, axis=0)
     names = np.array(model.design.blueprint.column_names[fixed])[sizes > 1e-6 * sizes.max()]
     culprits = [name for name in names if name != "(Intercept)"] or list(names)
@@ -84,10 +86,12 @@ def separation(model: Model, point: Point) -> tuple[Diagnosis, ...]:
 
 def _separation_by_curves(model: Model, point: Point) -> tuple[Diagnosis, ...]:
     """The penalty keeps the estimates finite, but nothing in the data sets their size."""
+    if model.family.distribution != "binomial":
+        return ()
     layout = model.layout
     eta = layout.offset + layout.apply(point.coefficients[: layout.n_columns])
     guessed = (model.family.mean(np.clip(eta, -30, 30)) > 0.5) == layout.response
-    if model.family.distribution != "binomial" or not guessed[layout.weights > 0].all():
+    if not guessed[layout.weights > 0].all():
         return ()
     curves = ", ".join(smooth.label for smooth in model.design.blueprint.smooths)
     cause = f"The outcome is predicted perfectly in every row with the help of {curves}."
@@ -115,6 +119,8 @@ def _separating_direction(model: Model) -> Floats | None:
     from scipy.optimize import linprog
 
     layout = model.layout
+    if not layout.n_fixed:
+        return None
     used = layout.weights > 0
     columns, response = layout.columns[used, : layout.n_fixed], layout.response[used]
     signs = np.where(response == 0, -1.0, 0.0)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from pyimpl.errors import DataError, FitWarning, InputError
 from pyimpl.gamm import diagnostics, laplace, linear, pql, quadrature, results
 from pyimpl.gamm.estimate import Estimate
+from pyimpl.gamm.families import Family
 from pyimpl.gamm.model import Model, build_model
 from pyimpl.threads import one_blas_thread
 
@@ -72,14 +73,13 @@ def fit_gamm(
     """
     bayesian = {"prior": prior, "sampler": sampler} | sampling
     _check_options(method, reml, dispersion, bayesian)
-    with one_blas_thread():
-        model = build_model(formula, data, family=family, weights=weights, knots=knots)
-    if model.family.is_quasi and method not in ("auto", "pql"):
+    if (parsed := Family.parse(family)).is_quasi and method not in ("auto", "pql"):
         raise InputError(
-            f'The {model.family.name} family has no likelihood for method="{method}"; use '
+            f'The {parsed.name} family has no likelihood for method="{method}"; use '
             'method="pql", or add a random intercept for each row to model overdispersion.'
         )
     with one_blas_thread():
+        model = build_model(formula, data, family=family, weights=weights, knots=knots)
         if method == "bayes":
             from pyimpl.gamm.bayes import fit_bayes
 
@@ -116,6 +116,8 @@ def estimate(
             return quadrature.fit(model, reml=bool(reml))
         found = laplace.fit(model, reml=bool(reml))
     except np.linalg.LinAlgError as error:
+        for separation in diagnostics.separation_by_columns(model):
+            raise DataError(str(separation)) from error
         raise DataError(
             "The likelihood could not be computed for these data; look for extreme values in the "
             "offset, weights and covariates, and for random effects that repeat each other."

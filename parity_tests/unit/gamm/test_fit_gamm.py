@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from pyimpl import FitWarning, InputError, fit_gamm
+from pyimpl.gamm import marginal
 from pyimpl.gamm.families import Family
 from pyimpl.studies import twin_design
 
@@ -85,6 +86,14 @@ def test_complete_separation(clinic, method):
     fit = fit_gamm("I(dose > 3) ~ dose + (1 | patient)", clinic, "binomial", method)
     assert "separation" in names(fit)
     assert not fit.converged
+
+
+def test_a_search_that_breaks_down_names_separation_if_there_is_any(clinic, monkeypatch):
+    monkeypatch.setattr(marginal, "_MAX_NEWTON_STEPS", 0)
+    with pytest.raises(InputError, match=r"predicted perfectly in some rows by dose"):
+        fit_gamm("I(dose > 3) ~ dose + (1 | patient)", clinic, "binomial")
+    with pytest.raises(InputError, match="could not be computed"):
+        fit_gamm("event ~ dose + (1 | patient)", clinic, "binomial")
 
 
 @quiet

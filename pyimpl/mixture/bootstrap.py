@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from pyimpl.arguments import checked_count
@@ -64,6 +63,8 @@ def bootstrap_mixture_order(
     both orders by the same search. `jobs` processes share the work and do not change the result.
     The other arguments are as in `select_mixture`.
     """
+    from joblib import Parallel, delayed
+
     sample = build_sample(
         values, weights=weights, bounds=bounds, missing=missing, keep_outliers=keep_outliers
     )

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from pyimpl.arguments import checked_count
@@ -92,6 +91,8 @@ def resample_mixture(
     `size` is by default the paper's 50,000, or half the data if that is less. `jobs` processes
     share the work and do not change the result. The other arguments are as in `select_mixture`.
     """
+    from joblib import Parallel, delayed
+
     population = build_sample(
         values, weights=weights, bounds=bounds, missing=missing, keep_outliers=keep_outliers
     )

@@ -21,7 +21,7 @@ from .mixture import mixture
 from .record import record
 from .study import app as study
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 # Plain help spares the import of Rich, and a plain traceback shows no row of anyone's data.
 app = typer.Typer(

@@ -1,5 +1,7 @@
 """Writes that are whole or not at all."""
 
+import errno
+import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +12,8 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
     drafts = {path: path.parent / f".{secrets.token_hex(8)}.partial" for path in contents}
     try:
         for path, content in contents.items():
+            if path.is_dir():  # Replacing it would fail only after others had been replaced.
+                raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
             path.parent.mkdir(parents=True, exist_ok=True)
             drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
         for path, draft in drafts.items():

@@ -65,6 +65,32 @@ def test_files_are_written(run):
     np.testing.assert_allclose(written["mean"], pyimpl.load("births.fit").best.means)
 
 
+def test_a_fit_that_cannot_be_saved_leaves_the_earlier_report(run):
+    run("--out", "report")
+    before = {path: path.read_bytes() for path in Path("report").iterdir()}
+    assert run("--out", "report", "--components", "1", "--save", "births.csv/fit")[0] == 2
+    assert {path: path.read_bytes() for path in Path("report").iterdir()} == before
+
+
+def test_a_given_order_is_saved_alone(run):
+    run("--components", "1", "--save", "births.fit")
+    assert pyimpl.load("births.fit").means == pytest.approx([VALUES.mean()])
+
+
+def test_an_earlier_run_s_files_are_named_and_kept(run):
+    assert run("--out", "report", "--samples", "2")[2] == ""
+    rows = Path("report/reproduce/mixture.csv.gz")
+    rows.parent.mkdir()
+    rows.touch()
+    Path("report/audit.json").touch()
+    Path("report/mine.csv").touch()
+    status, _, error = run("--out", "report")
+    assert status == 0
+    assert "describe: audit.json, pooled.csv, reproduce, votes.csv. " in error
+    assert "rows of data" in error
+    assert rows.exists()
+
+
 def test_a_code_for_unknown_stops_the_fit_until_it_is_declared(run):
     pd.DataFrame({"grams": [*VALUES, 9999, 9999]}).to_csv("coded.csv", index=False)
     status, _, error = run(file="coded.csv")
@@ -83,6 +109,7 @@ def test_a_code_for_unknown_stops_the_fit_until_it_is_declared(run):
         (["--bounds", "5500", "500"], {}, "5500"),
         (["--components", "5"], {}, "5"),
         (["--pool-all"], {}, "--samples"),
+        (["--reference", "grams=3000"], {}, "--reference has no use"),
         (["--max-components", "31"], {}, "Cannot use --max-components 31;"),
         (["--include-data", "--out", "report"], {}, "--against-r"),
         (["--save", "births.csv"], {}, "overwrite"),

@@ -61,6 +61,11 @@ def test_a_mapped_file_gives_the_same_estimates_and_failed_strata_set_the_status
     assert "was started with cohort" in run("--pairs", "200", "--out", "plain", status=2)
 
 
+def test_a_missing_role_names_the_option_that_maps_it(run):
+    BIRTHS.rename(columns={"pair": "set"}).to_csv("theirs.csv", index=False)
+    assert "pair=COLUMN (after --column" in run("theirs.csv", status=2)
+
+
 def test_the_data_are_never_overwritten(run):
     before = Path("births.csv").rename("cohort.csv").read_bytes()
     assert "would overwrite" in run("cohort.csv", "--where", "pair < 9", "--out", ".", status=2)

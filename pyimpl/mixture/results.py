@@ -100,7 +100,7 @@ class MixtureFit(NormalMixture):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit for `pyimpl.load`. The file holds a histogram, not the values."""
-        saving.save(path, "mixture-fit", _fit_content(self))
+        saving.save(path, *stored(self))
 
     def __repr__(self) -> str:
         return f"<MixtureFit: k={self.k}, n={self.nobs}, log-likelihood {self.llf:.2f}>"
@@ -157,10 +157,17 @@ class MixtureSelection:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write every fit for `pyimpl.load`. The file holds a histogram, not the values."""
-        saving.save(path, "mixture-selection", _selection_content(self))
+        saving.save(path, *stored(self))
 
     def __repr__(self) -> str:
         return f"<MixtureSelection: k={self.k} of {len(self.ordered_fits)} by {self.criterion}>"
+
+
+def stored(result: MixtureFit | MixtureSelection) -> tuple[str, dict[str, Any]]:
+    """The kind and the content of the file that holds `result`."""
+    if isinstance(result, MixtureFit):
+        return "mixture-fit", _fit_content(result)
+    return "mixture-selection", _selection_content(result)
 
 
 def _fit_content(fit: MixtureFit) -> dict[str, Any]:

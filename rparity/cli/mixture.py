@@ -81,11 +81,16 @@ def mixture(
 ) -> None:
     """Fit normal mixtures to a column, and choose the number of components."""
     import pyimpl
+    from pyimpl import saving
+    from pyimpl.files import write_files
+    from pyimpl.mixture.results import stored
     from rparity.auditing import audit_cases
     from rparity.cases import Case
     from rparity.mixture_analysis.analysis import CSV_FILES, Analysis
     from rparity.report import Section, print_audit, write_outputs
 
+    if source.reference:
+        raise InputError("--reference has no use here, since a mixture has no factor; omit it.")
     if samples is None and (pool_all or sample_size is not None):
         raise InputError("--pool-all and --sample-size describe samples; add --samples 25.")
     if components and components > max_components:
@@ -134,17 +139,21 @@ def mixture(
         audit = audit_cases(cases, live=True, stack=r, fits=fits)
 
     notes = rows.describe()
+    saved = (
+        {save.absolute(): saving.pack(*stored(fit if components else selection))} if save else {}
+    )
     if out:
         write_outputs(
             out,
             title=f"{source.path.name}: a normal mixture of {column}",
             audit=audit,
             sections=[Section("Data", notes), *analysis.sections()],
-            files=analysis.csv_files(),
+            files=analysis.csv_files() | {str(path): data for path, data in saved.items()},
+            occasional=CSV_FILES,
             include_data=include_data,
         )
-    if save:
-        (fit if components else selection).save(save)
+    else:
+        write_files(saved)
     if as_json:
         data = {"read": rows.n_read, "dropped": {**rows.dropped, **fit.dropped}, "notes": notes}
         print(analysis.to_json({"rows": data, "audit": audit and audit.to_json()}))

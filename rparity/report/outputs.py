@@ -1,7 +1,8 @@
 """The files that `--out` receives."""
 
 import gzip
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,6 +13,8 @@ from rparity.validation import as_text
 from .junit import junit_xml
 from .sections import Section
 
+_AUDIT_FILES = ("audit.json", "junit.xml", "changes.md", "reproduce/*")
+
 
 def write_outputs(
     out: Path,
@@ -20,9 +23,13 @@ def write_outputs(
     audit: Audit | None = None,
     sections: Sequence[Section] = (),
     files: Mapping[str, str | bytes] | None = None,
+    occasional: Sequence[str] = (),
     include_data: bool = False,
 ) -> None:
-    """Write report.html, an audit's own files and `files`. Rows are written only if asked for."""
+    """Write report.html, an audit's own files and `files`. Rows are written only if asked for.
+
+    `occasional` names the files that the caller writes only under some options.
+    """
     from .page import render_page
 
     contents = dict(files or {})
@@ -39,3 +46,16 @@ def write_outputs(
             # Labels must reach R unaltered, so this is not left where a spreadsheet would open it.
             contents[f"{stem}.csv.gz"] = gzip.compress(rows, mtime=0)
     write_files({out / name: content for name, content in contents.items()})
+    _name_leftovers(out, [*_AUDIT_FILES, *occasional], contents)
+
+
+def _name_leftovers(out: Path, patterns: Iterable[str], written: Collection[str]) -> None:
+    """An earlier run's verdicts or rows would pass for this one's, but are not ours to delete."""
+    found = (path.relative_to(out).as_posix() for each in patterns for path in out.glob(each))
+    if left := {name.partition("/")[0] for name in found if name not in written}:
+        rows = " The folder reproduce can hold rows of data." * ("reproduce" in left)
+        print(
+            f"Warning: '{out}' also has files from an earlier run, which report.html does not "
+            f"describe: {', '.join(sorted(left))}.{rows}",
+            file=sys.stderr,
+        )

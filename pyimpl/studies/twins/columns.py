@@ -46,8 +46,8 @@ class ColumnMap:
                 sources[role] = _source(text, names)
             elif role in REQUIRED:
                 raise DataError(
-                    f"No column holds {role!r}; map one to it, as in {role}=COLUMN. The data have "
-                    f"{listing(names)}."
+                    f"No column holds {role!r}; map one to it, as in {role}=COLUMN (after "
+                    f"--column on the command line). The data have {listing(names)}."
                 )
         if not isinstance(sources["pair"], Name):
             raise InputError(f"pair={given['pair']} is not a column; name the one that holds it.")

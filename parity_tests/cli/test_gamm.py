@@ -161,6 +161,23 @@ def test_the_report_keeps_labels_as_text_and_holds_no_cluster(run):
     assert pyimpl.load("fits/m-=sex=male-pql.fit").method == "pql"
 
 
+@pytest.mark.parametrize("stem", ["secret", "o'secret", "\\'\"secret"])
+def test_a_cluster_that_a_message_quotes_is_kept_out_of_the_report(run, stem):
+    patient = stem + CLINIC["patient"]
+    alone = patient == patient[0]
+    patient = patient.mask(CLINIC.index == len(CLINIC) - 1, patient.str.upper())
+    CLINIC.assign(patient=patient, alone=alone).to_csv("data.csv", index=False)
+    methods = ("--method", "auto", "--method", "pql")
+    output = run(
+        "count ~ dose + (1 | patient)", *POISSON, *methods, "--by", "alone", "--out", "o", status=2
+    )
+    assert "SECRET" in output.out
+    files = contents("o")
+    assert b"only the cluster &lt;label&gt; in the rows" in files["report.html"]
+    assert b"the labels &lt;label&gt; and &lt;label&gt;," in files["report.html"]
+    assert not any(b"secret" in content.lower() for content in files.values())
+
+
 def test_no_convergence_is_said_and_sets_the_status(run, monkeypatch):
     stopped = dataclasses.replace(pyimpl.fit_gamm("score ~ dose", CLINIC), converged=False)
     monkeypatch.setattr(pyimpl, "fit_gamm", lambda **_: stopped)

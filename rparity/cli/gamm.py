@@ -80,6 +80,7 @@ def gamm(
     from pyimpl.gamm.families import Family
     from rparity.gamm_analysis import narrative, notations, runs, tables
     from rparity.gamm_analysis.analysis import Analysis, audit_strata, fit_strata
+    from rparity.gamm_analysis.privacy import without_labels
     from rparity.gamm_analysis.strata import shifted_references, split
     from rparity.report import print_audit, write_outputs
 
@@ -122,7 +123,7 @@ def gamm(
             out,
             title=f"GAMM analysis of {source.path.name}",
             audit=audit,
-            sections=narrative.narrate(notes, strata, audit, in_full=True),
+            sections=narrative.narrate(notes, [*map(without_labels, strata)], audit, in_full=True),
             files=tables.csv_files(strata) | {str(path): data for path, data in saved.items()},
             include_data=include_data,
         )

@@ -11,6 +11,7 @@ import pandas as pd
 
 import pyimpl
 from pyimpl.gamm.results import GammFit
+from rbridge.privacy import hide_labels
 from rparity.cases import Case
 from rparity.comparison import Line
 from rparity.comparisons.gamm.description import model_arguments
@@ -53,7 +54,7 @@ def beside(case: Case, bayesian: GammFit, summary: pd.DataFrame) -> Beside:
     notes = [
         f"The default fit ({default.method}) beside JAGS's medians, with gaps in posterior SDs: "
         f"{'; '.join(parts)}.",
-        *(f"Of the default fit: {diagnosis}" for diagnosis in default.diagnoses),
+        *(f"Of the default fit: {hide_labels(str(d), [case.table])}" for d in default.diagnoses),
     ]
     if (table["gap"].abs() > _NOTABLE).any():
         notes.append(

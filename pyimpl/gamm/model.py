@@ -1,7 +1,7 @@
 """A design and a family, checked against each other and laid out for the solver."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,16 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from pyimpl.arrays import Bools, Floats
-from pyimpl.errors import DataError
+from pyimpl.errors import DataError, Diagnosis
 from pyimpl.formula import Design, build_design
 from pyimpl.gamm.families import Family
 from pyimpl.gamm.layout import Layout, lay_out
+
+_FRACTIONAL_WEIGHTS = Diagnosis(
+    "fractional-weights",
+    "The weights are not whole numbers, yet each counts as that many trials of its row.",
+    "If they are survey weights, leave them out: they bias the variances and standard errors.",
+)
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,8 @@ def build_model(
         )
     if parsed.distribution == "binomial" and np.isin(response, (0, 1)).all():
         _refuse_single_trials(design, prior_weights)
+        if not parsed.is_quasi and _fractional(prior_weights).any():
+            design = replace(design, diagnoses=(*design.diagnoses, _FRACTIONAL_WEIGHTS))
     return Model(design, parsed, response, prior_weights)
 
 

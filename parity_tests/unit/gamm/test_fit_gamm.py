@@ -96,6 +96,15 @@ def test_a_search_that_breaks_down_names_separation_if_there_is_any(clinic, monk
         fit_gamm("event ~ dose + (1 | patient)", clinic, "binomial")
 
 
+def test_weights_that_look_like_a_survey_s_are_named(clinic):
+    formula = "event ~ time + (1 | patient)"
+    with pytest.warns(FitWarning, match="If they are survey weights"):
+        assert names(fit_gamm(formula, clinic, "binomial", weights="dose")) == [
+            "fractional-weights"
+        ]
+    assert not names(fit_gamm(formula, clinic, "binomial", weights=np.ceil(clinic["dose"])))
+
+
 @quiet
 def test_separation_by_a_curve():
     data = pd.DataFrame({"z": np.random.default_rng(0).uniform(size=240)})

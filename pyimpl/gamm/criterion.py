@@ -41,6 +41,7 @@ class Point:
         gradient: in theta, then in the other parameters.
         spherical: the flat vector of coefficients at their mode.
         eta, score: (n,) the linear predictor there, and the log-likelihood's slope times `scale`.
+        projected: the same slope in each real coefficient, `layout.project(score)`.
         solver: of the Hessian whose determinant is in the criterion.
         restricted: whether that determinant takes in the fixed coefficients.
         accuracy: twice the gain that the inner optimisation left.
@@ -51,6 +52,7 @@ class Point:
     spherical: Floats
     eta: Floats
     score: Floats
+    projected: Floats
     solver: Solver
     restricted: bool
     scale: float = 1.0

@@ -1,11 +1,13 @@
 """Roughly minus a criterion's Hessian. It shapes the search's steps, and never where they end."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pyimpl.arrays import Floats
 from pyimpl.gamm.criterion import Point
+from pyimpl.gamm.layout import Block
 from pyimpl.gamm.solver import JITTER
 
 _TINY = 1e-300
@@ -16,35 +18,45 @@ class Profiled(NamedTuple):
 
     Attributes:
         information: (theta, theta).
-        slopes: (fixed, theta), of the fixed coefficients.
-        moves: (theta, n), of the linear predictor.
+        changes: (r, theta), the slopes of the remainder's real coefficients.
+        rows: (theta, n), the nested factors' push on the predictor, before their effects follow.
     """
 
     information: Floats
-    slopes: Floats
-    moves: Floats
+    changes: Floats
+    rows: Floats
 
 
 def in_theta(point: Point) -> Profiled:
     """The mean of observed and expected information, g_j' P g_k / 2, which needs no traces.
 
-    P is the residuals' precision and g_j = (dV/dtheta_j) score.
+    P is the residuals' precision and g_j = (dV/dtheta_j) score. For a smooth or a crossed factor
+    g_j is a sum of the remainder's columns, so the solver's `gram` spares a pass over the rows.
     """
-    layout, curvature = point.layout, point.solver.curvature
-    projected = layout.project(point.score)
-    directions, weighted, moves = np.empty((3, layout.n_theta, point.score.size))
-    slopes = np.empty((layout.n_fixed, layout.n_theta))
-    for block in layout.blocks:
-        root = block.root(point.theta)
-        for row, column in zip(*np.nonzero(block.places >= 0), strict=True):
-            half, place = np.zeros(root.shape), block.places[row, column]
-            half[row] = root[:, column]
-            direction = layout.apply_block(block, np.dot(block.of(projected), half + half.T))
-            step = point.solver.step(curvature.times_rows(direction), None, with_fixed=True)
-            directions[place], moves[place] = direction, direction - step.eta
-            weighted[place] = curvature.times_rows(moves[place])
-            slopes[:, place] = -step.coefficients[: layout.n_fixed]
-    return Profiled(directions @ weighted.T / (2 * point.scale), slopes, moves)
+    layout, solver = point.layout, point.solver
+    sums, on_nested = np.zeros((2, layout.n_theta, layout.n_remainder))
+    rows, weighted = np.zeros((2, layout.n_theta, point.score.size))
+    for block in layout.smooths + layout.crossed:
+        for place, effects in _pushes(point, block):
+            sums[place, block.span] = effects.ravel()
+    for factor in layout.nested:
+        for place, effects in _pushes(point, factor):
+            rows[place] = factor.spread(factor.columns, effects)
+            weighted[place] = solver.times_rows(rows[place])
+            on_nested[place] = layout.project(weighted[place], layout.crossed)
+    on_all = sums @ solver.gram + on_nested
+    changes = sums.T - solver.solve(on_all.T)
+    information = on_all @ changes + sums @ on_nested.T + rows @ weighted.T
+    return Profiled(information / (2 * point.scale), changes, rows)
+
+
+def _pushes(point: Point, block: Block) -> Iterator[tuple[int, Floats]]:
+    """Each of a block's places j in theta, and the (groups, q) effects that make up its g_j."""
+    root = block.root(point.theta)
+    for row, column in zip(*np.nonzero(block.places >= 0), strict=True):
+        half = np.zeros(root.shape)
+        half[row] = root[:, column]
+        yield block.places[row, column], np.dot(block.of(point.projected), half + half.T)
 
 
 def in_theta_and_fixed(point: Point, is_binomial: bool) -> Floats:
@@ -58,7 +70,7 @@ def in_theta_and_fixed(point: Point, is_binomial: bool) -> Floats:
     following[fixed] = np.eye(layout.n_fixed)
     in_fixed = solver.gram[fixed] @ following
     in_fixed += JITTER * solver.curvature.weights.sum() * np.eye(layout.n_fixed)
-    between = -in_fixed @ profiled.slopes
+    between = -in_fixed @ profiled.changes[fixed]
     _, _, score_in_theta, weight_slopes = point.sensitivity
     if score_in_theta is not None:
         first = layout.nested[0]
@@ -70,26 +82,25 @@ def in_theta_and_fixed(point: Point, is_binomial: bool) -> Floats:
             step = solver.step(score_in_theta[:, place], None, with_fixed=True)
             between[:, place] = -in_fixed @ step.coefficients[fixed]
     elif weight_slopes is not None and solver.levels:
-        bend = _determinant_bend(point, weight_slopes, solver.moves(following), profiled)
+        held = profiled.changes - following @ profiled.changes[fixed]
+        moves = solver.moves(np.hstack([held, following]), profiled.rows.T)
+        bend = _determinant_bend(point, weight_slopes, moves)
         between += bend[:, : layout.n_theta]
         in_fixed += bend[:, layout.n_theta :]
     in_both = profiled.information + between.T @ np.linalg.solve(in_fixed, between)
     return np.block([[in_both, between.T], [between, in_fixed]])
 
 
-def _determinant_bend(
-    point: Point, weight_slopes: Floats, in_fixed: Floats, profiled: Profiled
-) -> Floats:
+def _determinant_bend(point: Point, weight_slopes: Floats, moves: Floats) -> Floats:
     """The first factor's share of the Hessian of log det H / 2, (fixed, theta + fixed).
 
     A cluster adds log(1 + sum of exp(x_i)), with x_i the log of a row's weight times its effect's
     variance. That is curved through the rows' leverages a_i, as sum a x^2 - (sum a x)^2.
-    `in_fixed` (n, fixed) is the predictor's slope in the fixed coefficients.
+    `moves` (n, theta + fixed) is the predictor's slope in those parameters.
     """
     factor, columns, _, loadings = point.solver.levels[0]
     weights = np.maximum(point.solver.curvature.weights, _TINY)
-    moves = np.hstack([profiled.moves.T - in_fixed @ profiled.slopes, in_fixed])
-    moves *= (weight_slopes / weights)[:, None]
+    moves = moves * (weight_slopes / weights)[:, None]
     variances = np.maximum(np.einsum("ia,ia->i", columns, columns), _TINY)
     for row, column in zip(*np.nonzero(factor.places >= 0), strict=True):
         moves[:, factor.places[row, column]] += (

@@ -158,6 +158,11 @@ class Layout:
     def blocks(self) -> tuple[Block, ...]:
         return self.smooths + self.factors
 
+    @cached_property
+    def mean_squares(self) -> Floats:
+        """Of each of the design's columns, (d,)."""
+        return np.einsum("ij,ij->j", self.columns, self.columns) / len(self.columns)
+
     def pieces(self, factor: Factor | None) -> tuple[Piece, ...]:
         """The rows, cut between the clusters of a nested factor. With None each row is one."""
         return self._pieces[factor.label if factor else None]
@@ -186,12 +191,6 @@ class Layout:
             if factor.span.stop <= coefficients.size:
                 eta += factor.spread(factor.columns, factor.of(coefficients))
         return eta
-
-    def apply_block(self, block: Block, coefficients: Floats) -> Floats:
-        """The part of the linear predictor (n,) that one block's (groups, q) coefficients give."""
-        if isinstance(block, Factor):
-            return block.spread(block.columns, coefficients)
-        return self.columns[:, block.span] @ coefficients[:, 0]
 
     def project(self, rows: Floats, factors: tuple[Factor, ...] | None = None) -> Floats:
         """The transpose of `apply`: each column times `rows` (n,), as far as `factors` go."""

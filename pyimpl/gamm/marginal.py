@@ -20,8 +20,8 @@ from pyimpl.gamm.solver import Curvature, Solver, Step
 
 _MAX_NEWTON_STEPS = 200
 _MAX_HALVINGS = 40
-# The decrement of a mode that is only a start.
-_ROUGH = 1.0
+# The decrement of a mode that is only a start: this for each row, and at least 1.
+_ROUGH = 5e-4
 # Below this decrement a full step is safe, and its gain may be lost in rounding.
 _QUADRATIC_REGION = 1e-5
 
@@ -76,9 +76,10 @@ class MarginalCriterion:
         adjoint = mode.solver.step(pull, None, with_fixed)
         spherical = mode.spherical + mode.step.coefficients
         score = expansion.score - curvature.times_rows(mode.step.eta)
+        projected = layout.project(score)
         total = layout.project(score + pull - curvature.times_rows(adjoint.eta))
         gradient = slope_in_theta(layout, total, spherical) - 0.5 * leverage.in_theta
-        gradient += slope_in_theta(layout, layout.project(score), adjoint.coefficients)
+        gradient += slope_in_theta(layout, projected, adjoint.coefficients)
         if sensitivity.score_in_theta is not None:
             moved = (adjoint.eta + mode.step.eta) @ sensitivity.score_in_theta
             gradient += sensitivity.in_theta + moved
@@ -97,6 +98,7 @@ class MarginalCriterion:
             spherical,
             eta,
             score,
+            projected,
             solver,
             with_fixed,
             accuracy=mode.step.decrement,
@@ -105,11 +107,12 @@ class MarginalCriterion:
 
     def rough_mode(self, theta: Floats) -> Point:
         """A start: the mode under REML, without the criterion's value or gradient."""
-        joint = replace(self, restricted=True)
-        spherical, _, expansion, solver, step = joint.find_mode(theta, np.empty(0), None, _ROUGH)
+        joint, rough = replace(self, restricted=True), max(1, _ROUGH * self.model.response.size)
+        spherical, _, expansion, solver, step = joint.find_mode(theta, np.empty(0), None, rough)
         score = expansion.score - expansion.curvature.times_rows(step.eta)
         spherical, eta = spherical + step.coefficients, expansion.eta + step.eta
-        return Point(np.nan, np.empty(0), spherical, eta, score, solver, restricted=True)
+        projected = self.model.layout.project(score)
+        return Point(np.nan, np.empty(0), spherical, eta, score, projected, solver, restricted=True)
 
     def information(self, point: Point) -> Floats:
         if self.restricted:

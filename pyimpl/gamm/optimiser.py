@@ -16,6 +16,8 @@ from pyimpl.gamm.estimate import OptimiserRecord
 
 # A gain this small is a step of 5e-5 standard errors.
 TOLERANCE = 1e-9
+# The accuracy of an inner search while the top may still be far off.
+LOOSE = 1e-4
 _MAX_ITERATIONS = 200
 _MAX_BACKTRACKS = 25
 # Below this gain, slopes measure progress better than values do.
@@ -85,7 +87,7 @@ def _backtrack(
     function: Function, here: Evaluation, step: Floats, box: Box, gain: float
 ) -> tuple[Evaluation | None, int]:
     # An inner search need not be more exact than the next outer step can notice.
-    accuracy = float(np.clip(1e-5 * gain, EXACT, 1e-4))
+    accuracy = float(np.clip(1e-5 * gain, EXACT, LOOSE))
     for tries in range(1, _MAX_BACKTRACKS + 1):
         slope = float(here.gradient @ step)
         try:

@@ -71,7 +71,6 @@ class Scan(NamedTuple):
 def scan_smooth(point: Point, smooth: Block, *, restricted: bool) -> Scan:
     """`restricted` integrates the fixed coefficients out; otherwise they are maximised over."""
     span, place, gram = smooth.span, smooth.places[0, 0], point.solver.gram
-    columns = point.layout.columns[:, span]
     removed = np.where(np.arange(point.theta.size) == place, 0.0, point.theta)
     without = Solver(point.solver.curvature, removed, like=point.solver)
     directions, precision = _conditional(without, span, with_fixed=True)
@@ -79,7 +78,7 @@ def scan_smooth(point: Point, smooth: Block, *, restricted: bool) -> Scan:
     eigenvalues = np.maximum(eigenvalues, 0)
     fitted = point.coefficients[span] @ vectors
     # Under ML a determinant's share in the optimum leaves the fixed columns some score.
-    score, fixed = point.score @ point.layout.columns, slice(point.layout.n_fixed)
+    score, fixed = point.projected, slice(point.layout.n_fixed)
     pull = eigenvalues * fitted + (score[span] + score[fixed] @ directions[fixed]) @ vectors
 
     sd, unit = abs(point.theta[place]), np.trace(gram[span, span]) ** -0.5
@@ -89,7 +88,7 @@ def scan_smooth(point: Point, smooth: Block, *, restricted: bool) -> Scan:
     if not restricted:
         spectrum = np.linalg.eigvalsh(_conditional(without, span, with_fixed=False)[1]).clip(0)
     penalty = np.log1p(sds[:, None] ** 2 * spectrum).sum(axis=1)
-    sizes = sds * np.sqrt(np.einsum("ij,ij->", columns, columns) / len(columns))
+    sizes = sds * np.sqrt(point.layout.mean_squares[span].sum())
     edges = np.concatenate([sizes[:1], (sizes[:-1] + sizes[1:]) / 2, sizes[-1:]])
     return Scan(
         sds=sds,

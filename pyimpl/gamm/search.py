@@ -12,7 +12,7 @@ from pyimpl.gamm.coordinates import Coordinates
 from pyimpl.gamm.criterion import EXACT, Criterion, Point
 from pyimpl.gamm.estimate import OptimiserRecord
 from pyimpl.gamm.layout import Layout
-from pyimpl.gamm.optimiser import TOLERANCE, Evaluation, maximise
+from pyimpl.gamm.optimiser import LOOSE, TOLERANCE, Evaluation, maximise
 from pyimpl.gamm.scan import scan_smooth
 
 NOT_SEARCHED = OptimiserRecord(converged=True, iterations=0, evaluations=0, remaining_gain=0.0)
@@ -27,7 +27,6 @@ _FALSE_LEAD = 20.0
 # A second climb with only this share of the way left to the first one's top has found no other.
 _RETURNED = 0.2
 _SETTLED = 1e-11
-_START = 1e-5
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Surface:
         return Evaluation(position, point.value, gradient, information, point)
 
     def at(self, theta: Floats, others: Floats, near: Point | None = None) -> Evaluation:
-        return self(np.concatenate([self.coordinates.position(theta), others]), near, _START)
+        return self(np.concatenate([self.coordinates.position(theta), others]), near, LOOSE)
 
     def climb(
         self,

@@ -56,10 +56,7 @@ class Curvature:
         """M times (n,)."""
         product = self.weights * rows
         if self.loadings is not None:
-            first = self.layout.nested[0]
-            blocks.add_spread(
-                first.codes, self.loadings, first.sums(self.loadings, rows), -1.0, product
-            )
+            _downdate(self.layout.nested[0], self.loadings, rows, product)
         return product
 
     @cached_property
@@ -101,6 +98,11 @@ class Step(NamedTuple):
 def multiply(left: Floats, right: Floats) -> Floats:
     """Cluster by cluster, (m, a, k) times (m, k, b)."""
     return blocks.multiply(np.ascontiguousarray(left), np.ascontiguousarray(right))
+
+
+def _downdate(factor: Factor, loadings: Floats, rows: Floats, product: Floats) -> None:
+    """Take B B' rows from `product` (n,), for loadings B within the factor's clusters."""
+    blocks.add_spread(factor.codes, loadings, factor.sums(loadings, rows), -1.0, product)
 
 
 def eliminate(curvature: Curvature, theta: Floats) -> tuple[list[Level], Floats]:
@@ -179,11 +181,26 @@ class Solver:
         """T inverse T': the same for the real coefficients."""
         return self._colouring.left(self._colouring.left(self.inverse(with_fixed)).T).T
 
-    def moves(self, changes: Floats) -> Floats:
+    def solve(self, scores: Floats) -> Floats:
+        """`covariance(with_fixed=True)` times (r, a), without forming it."""
+        spherical = self._colouring.left(scores, transpose=True)
+        if spherical.size:
+            spherical = lapack.dpotrs(self._root(with_fixed=True), spherical)[0]
+        return self._colouring.left(spherical)
+
+    def times_rows(self, rows: Floats) -> Floats:
+        """M, as the eliminated levels leave it, times (n,)."""
+        product = self.curvature.times_rows(rows)
+        for level in self.levels:
+            _downdate(level.factor, level.loadings, rows, product)
+        return product
+
+    def moves(self, changes: Floats, pushes: Floats) -> Floats:
         """How the predictor moves (n, a) with the remainder's real coefficients (r, a), when the
-        nested effects follow to their mode."""
+        nested effects follow to their mode. `pushes` (n, b) add to the first b moves."""
         layout = self.layout
         moves = layout.columns @ changes[: layout.n_columns]
+        moves[:, : pushes.shape[1]] += pushes
         for factor in layout.crossed:
             own = changes[factor.span].reshape(factor.size, factor.q, -1)
             moves += factor.scatter(own.mT, factor.columns)

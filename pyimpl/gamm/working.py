@@ -51,7 +51,8 @@ class LinearCriterion:
         if self.restricted:
             deviance += 2 * np.log(np.abs(layout.fixed_root.diagonal())).sum()
 
-        gradient = slope_in_theta(layout, layout.project(score), spherical) / scale
+        projected = layout.project(score)
+        gradient = slope_in_theta(layout, projected, spherical) / scale
         gradient -= 0.5 * leverages(solver, self.restricted, rows=False).in_theta
         gradient = np.append(gradient, np.full(others.size, 0.5 * (squares / scale - freedom)))
         return Point(
@@ -60,6 +61,7 @@ class LinearCriterion:
             spherical,
             eta,
             score,
+            projected,
             solver,
             self.restricted,
             float(scale),

@@ -1,7 +1,8 @@
 """The joint uncertainty of coefficients and cluster effects, in a form that can be saved."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -120,24 +121,63 @@ class EffectUncertainty:
 
         `covariance` (d, d) replaces that of the design's columns. An unseen cluster adds nothing.
         """
-        n, d = matrices.columns.shape
-        total = np.zeros((n, len(self.covariance)))
-        total[:, :d] = matrices.columns
-        along = np.zeros((n, self.slopes[0].shape[1] if self.slopes else 0))
-        codes = np.full((len(self.slopes), n), -1)
+        dense, d = matrices.columns.copy(), len(covariance)
+        places, values = self._crossed_entries(matrices)
+        # The crossed effects' part of the predictor: its covariance with the d coefficients, and
+        # its variance. A row touches few of them, so their whole matrix is never multiplied.
+        with_dense = np.einsum("ik,ikj->ij", values, self.covariance[places, :d])
+        among = self.covariance[places[:, :, None], places[:, None, :]]
+        variances = np.einsum("ik,ikl,il->i", values, among, values)
+        for depth, rows, clusters, columns in self._finest_seen(matrices):
+            dense[rows] += np.einsum("ia,iaj->ij", columns, self.slopes[depth][clusters, :, :d])
+            within = self.covariances[depth][clusters]
+            if places.size:
+                through, spread = self._through_crossed[depth]
+                with_dense[rows] += np.einsum("ia,iaj->ij", columns, through[clusters, :, :d])
+                on_own = through[clusters[:, None], :, places[rows]]
+                variances[rows] += 2 * np.einsum("ia,ika,ik->i", columns, on_own, values[rows])
+                within += spread[clusters]
+            variances[rows] += np.einsum("ia,iab,ib->i", columns, within, columns)
+        return variances + np.vecdot(dense @ covariance + 2 * with_dense, dense)
+
+    @cached_property
+    def _through_crossed(self) -> list[tuple[Floats, Floats]]:
+        """For each nested level, the part of its path that the crossed effects explain: its
+        covariance with the remainder (m, Q, r), and with itself (m, Q, Q)."""
+        crossed = slice(self.terms[self.terms[:, 0] == _CROSSED, 1].min(), None)
+        parts = []
+        for slopes in self.slopes:
+            own = slopes.reshape(-1, len(self.covariance))[:, crossed]
+            through = (own @ self.covariance[crossed]).reshape(slopes.shape)
+            parts.append((through, through[:, :, crossed] @ slopes[:, :, crossed].mT))
+        return parts
+
+    def _crossed_entries(self, matrices: Matrices) -> tuple[Ints, Floats]:
+        """Each row's K crossed effects: their places in `covariance` and their columns, (n, K)."""
+        n = len(matrices.offset)
+        places, values = np.empty((n, 0), np.int64), np.empty((n, 0))
         for term, width, random in zip(self.terms, self.widths, matrices.random, strict=True):
             depth, start, _, first, stop = term
-            seen = np.flatnonzero(random.codes >= 0)
             if depth == _CROSSED:
-                places = start + width * random.codes[seen, None] + np.arange(first, stop)
-                total[seen[:, None], places] = random.columns[seen]
-            else:
-                skipped = along.shape[1] - self.slopes[depth].shape[1]
+                codes = random.codes[:, None]
+                places = np.hstack([places, start + width * codes.clip(0) + np.arange(first, stop)])
+                values = np.hstack([values, np.where(codes >= 0, random.columns, 0.0)])
+        return places, values
+
+    def _finest_seen(self, matrices: Matrices) -> Iterator[tuple[int, Ints, Ints, Floats]]:
+        """Each nested level, the rows for which it is the finest with a cluster that the fit saw,
+        those clusters, and the rows' columns along their `Path`."""
+        n = len(matrices.offset)
+        along = np.zeros((n, self.slopes[0].shape[1] if self.slopes else 0))
+        codes = np.full((len(self.slopes), n), -1)
+        for (depth, _, _, first, stop), random in zip(self.terms, matrices.random, strict=True):
+            if depth != _CROSSED:
+                seen, skipped = random.codes >= 0, along.shape[1] - self.slopes[depth].shape[1]
                 along[seen, skipped + first : skipped + stop] = random.columns[seen]
                 codes[depth] = random.codes
 
-        variances, pending, ancestors = np.zeros(n), np.ones(n, bool), np.full(n, -1)
-        for depth, (slopes, within) in enumerate(zip(self.slopes, self.covariances, strict=True)):
+        pending, ancestors = np.ones(n, bool), np.full(n, -1)
+        for depth, slopes in enumerate(self.slopes):
             known = codes[depth] >= 0
             if (known & ~pending & (ancestors != codes[depth])).any():
                 raise DataError(
@@ -145,15 +185,10 @@ class EffectUncertainty:
                     "data; correct the row, or give the cluster a new label."
                 )
             rows = np.flatnonzero(pending & known)
-            own, columns = codes[depth, rows], along[rows, -slopes.shape[1] :]
-            total[rows] += np.einsum("ia,iak->ik", columns, slopes[own])
-            variances[rows] = np.einsum("ia,iab,ib->i", columns, within[own], columns)
-            pending[rows], ancestors[rows] = False, own
+            yield depth, rows, codes[depth, rows], along[rows, -slopes.shape[1] :]
+            pending[rows], ancestors[rows] = False, codes[depth, rows]
             if depth < len(self.parents):
                 ancestors = self.parents[depth][ancestors]
-        joint = self.covariance.copy()
-        joint[:d, :d] = covariance
-        return variances + np.vecdot(total @ joint, total)
 
 
 def _spherical_paths(point: Point, integrated: Floats | None) -> list[Path]:

@@ -6,9 +6,11 @@ import pytest
 from pyimpl.gamm import pieces
 from pyimpl.gamm.effects import EffectUncertainty
 from pyimpl.gamm.fit import estimate
+from pyimpl.gamm.information import in_theta
 from pyimpl.gamm.inverse import leverages
 from pyimpl.gamm.model import build_model
 from pyimpl.gamm.solver import Curvature, Solver
+from pyimpl.gamm.working import LinearCriterion
 
 FORMULA = "score ~ age + s(dose, k=5) + (time | patient) + (1 | clinic) + (marker | rater)"
 
@@ -53,7 +55,7 @@ def test_step_determinant_and_leverages(model, with_fixed, zeros):
     np.testing.assert_allclose(leverages(solver, with_fixed).diagonal, hat.diagonal(), atol=1e-10)
 
 
-def test_effects_and_predictions_have_the_dense_posteriors_errors(model):
+def test_effects_and_predictions_have_the_dense_posteriors_errors(model, clinic):
     found, layout = estimate(model), model.layout
     columns = dense_columns(layout, found.theta)
     penalty = np.diag(np.arange(layout.n_coefficients) >= layout.n_fixed)
@@ -65,11 +67,43 @@ def test_effects_and_predictions_have_the_dense_posteriors_errors(model):
     uncertainty = EffectUncertainty.from_arrays(saved)
     for term, ours in zip(layout.terms, uncertainty.standard_errors(), strict=True):
         np.testing.assert_allclose(ours, term.factor.of(errors), atol=1e-9)
-    np.testing.assert_allclose(
-        uncertainty.predictor_variance(model.design.matrices, found.covariance),
-        layout.unsort(np.einsum("ij,jk,ik->i", columns, covariance, columns)),
-        rtol=1e-8,
-    )
+    for unseen in ([], ["rater"], ["patient"], ["patient", "clinic"], ["patient", "rater"]):
+        new = clinic.iloc[:150].assign(**dict.fromkeys(unseen, "new"))
+        seen = columns.copy()
+        for factor in layout.factors:
+            seen[:, factor.span] *= factor.label not in unseen
+        np.testing.assert_allclose(
+            uncertainty.predictor_variance(model.design.blueprint.matrices(new), found.covariance),
+            layout.unsort(np.einsum("ij,jk,ik->i", seen, covariance, seen)),
+            rtol=1e-8,
+        )
+
+
+def test_the_information_in_theta_is_the_dense_average_information(model):
+    layout, rng = model.layout, np.random.default_rng(0)
+    theta, weights = rng.uniform(0.2, 2, layout.n_theta), rng.uniform(0.1, 3, 150)
+    criterion = LinearCriterion(Curvature(layout, weights), layout.response, restricted=True)
+    point = criterion(theta, np.empty(0))
+
+    def covariance(theta):
+        random = dense_columns(layout, theta)[:, layout.n_fixed :]
+        return random @ random.T + np.diag(1 / weights)
+
+    fixed, precision = layout.columns[:, : layout.n_fixed], np.linalg.inv(covariance(theta))
+    estimator = np.linalg.solve(fixed.T @ precision @ fixed, fixed.T @ precision)
+    residual = precision - precision @ fixed @ estimator
+    # The covariance is quadratic in theta, so a central difference of any width is exact.
+    slopes = [
+        (covariance(theta + unit) - covariance(theta - unit)) / 2 for unit in np.eye(theta.size)
+    ]
+    pushes = np.array(slopes) @ point.score
+
+    found = in_theta(point)
+    expected = pushes @ residual @ pushes.T / (2 * point.scale)
+    np.testing.assert_allclose(found.information, expected, atol=1e-8)
+    np.testing.assert_allclose(found.changes[: layout.n_fixed], -estimator @ pushes.T, atol=1e-8)
+    moves = point.solver.moves(found.changes, found.rows.T)
+    np.testing.assert_allclose(moves, residual @ pushes.T / weights[:, None], atol=1e-8)
 
 
 @pytest.mark.parametrize("rank", [2, 20])

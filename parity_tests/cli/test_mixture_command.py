@@ -122,6 +122,21 @@ def test_bad_input_gets_one_line(run, options, where, quoted):
     assert quoted in error
 
 
+@pytest.mark.parametrize(
+    "options",
+    [["--seed", "-17"], ["--seed", "1.7"], ["--bounds", "0", "5kg"], ["--criterion", "dic"]],
+)
+def test_an_option_s_bad_value_is_quoted_once(run, options):
+    status, _, error = run(*options)
+    assert (status, error.count(options[-1])) == (2, 1)
+
+
+def test_a_report_takes_letters_that_matplotlib_s_font_lacks(run, recwarn):
+    pd.DataFrame({"体重": VALUES}).to_csv("births.csv", index=False)
+    assert run("--out", "report", column="体重")[0] == 0
+    assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
+
+
 def test_a_fit_with_no_maximum_has_its_own_status(run):
     pd.DataFrame({"x": np.random.default_rng(8).beta(0.5, 3, 500)}).to_csv("j.csv", index=False)
     assert run("--bounds", "0", "inf", "--components", "1", file="j.csv", column="x")[0] == 4

@@ -5,9 +5,10 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from pyimpl.errors import InputError
 from rbridge.errors import RError
@@ -23,8 +24,22 @@ from .study import app as study
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
+
+class _Commands(TyperGroup):
+    def invoke(self, context: Any) -> Any:
+        """Typer passes on Pydantic's complaints, which leave out the value at fault."""
+        try:
+            return super().invoke(context)
+        except typer.BadParameter as error:
+            faults = getattr(error.__cause__, "errors", list)()
+            if faults and faults[0]["type"] != "value_error":
+                error.message = f"{faults[0]['input']!r}. {error.message}."
+            raise
+
+
 # Plain help spares the import of Rich, and a plain traceback shows no row of anyone's data.
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

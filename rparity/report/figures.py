@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 
 import matplotlib
 import numpy as np
@@ -34,7 +35,9 @@ _STYLE = {
 def image_address(drawing: Plot | Figure) -> str:
     """A data: URL of an SVG. As an image it can run no script, and clashes with no other."""
     svg = io.BytesIO()
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        # The browser draws the text, in fonts that have more letters than Matplotlib's.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = _draw(drawing) if isinstance(drawing, Plot) else drawing
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

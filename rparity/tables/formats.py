@@ -38,6 +38,8 @@ def open_table(path: Path, wanted: Collection[str], options: ReadOptions) -> Raw
     match unpacked.suffix.lower():
         case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
             return open_workbook(path, wanted, options)
+        case _ if options.sheet is not None:
+            raise DataError(f"is no workbook, so it has no sheet {options.sheet!r}; omit --sheet.")
         case ".dta":
             frame = _read_stata(path, options)
         case ".parquet" | ".pq":

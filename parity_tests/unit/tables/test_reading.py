@@ -249,6 +249,11 @@ def test_a_sheet_is_found_by_its_columns_or_must_be_named(tmp_path):
     assert list(read_table(path, options=ReadOptions(sheet="about"))) == ["note"]
 
 
+def test_a_sheet_is_refused_for_a_file_that_has_none(save):
+    with pytest.raises(InputError, match="has no sheet 'births'; omit --sheet"):
+        read_table(save(CLEAN), options=ReadOptions(sheet="births"))
+
+
 def test_statas_labels_make_a_factor_only_where_every_value_has_one(tmp_path):
     path = tmp_path / "data.dta"
     labels = {"sex": {1: "male", 2: "female", 9: "unknown"}, "grams": {9999: "unknown"}}

@@ -31,7 +31,7 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(context)
         except typer.BadParameter as error:
-            faults = getattr(error.__cause__, "errors", list)()
+            faults: list[Any] = getattr(error.__cause__, "errors", list)()
             if faults and faults[0]["type"] != "value_error":
                 error.message = f"{faults[0]['input']!r}. {error.message}."
             raise

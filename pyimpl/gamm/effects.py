@@ -14,7 +14,7 @@ from pyimpl.formula import Matrices
 from pyimpl.gamm import remainder
 from pyimpl.gamm.criterion import Point
 from pyimpl.gamm.inverse import Regression, regressions
-from pyimpl.gamm.solver import multiply
+from pyimpl.gamm.solver import Solver, multiply
 
 _CROSSED = -1
 
@@ -36,15 +36,18 @@ class EffectUncertainty:
     """The Gaussian approximation to all coefficients, given the variances.
 
     Attributes:
-        covariance: (r, r) of the design's columns and then the crossed factors' effects.
+        covariance: (r, r) of the design's d coefficients and then, independent of those, of what
+            they leave unexplained of the crossed factors' effects.
+        following: (r - d, d), the crossed effects' regression on the d coefficients.
         terms: (terms, 5), for each random term: its nested level or -1 if crossed, the place of
             its factor in `covariance`, its factor's clusters, its first effect and its last + 1.
         widths: (terms,) the effects of each term's factor.
         slopes, covariances, parents: for each nested level, finest first, the `Path` of its
-            effects and its ancestors', and each cluster's parent.
+            effects and its ancestors' on the r parts of `covariance`, and each cluster's parent.
     """
 
     covariance: Floats
+    following: Floats
     terms: Ints
     widths: Ints
     slopes: tuple[Floats, ...]
@@ -55,15 +58,20 @@ class EffectUncertainty:
     def at(cls, point: Point, integrated: Floats | None) -> "EffectUncertainty":
         """`integrated` is `ClusterLikelihood.effect_covariances`, if there was a quadrature."""
         layout = point.layout
+        dense, crossed = slice(layout.n_columns), slice(layout.n_columns, None)
+        covariance, following = _crossed_given_columns(point)
+        covariance[dense, dense] = layout.covariance_to_design(point.covariance[dense, dense])
         slopes, covariances = [], []
         for depth, path in enumerate(_spherical_paths(point, integrated)):
             root = block_diag(*(factor.root(point.theta) for factor in layout.nested[depth:]))
             own = np.einsum("ab,mbk->mak", root, path.slopes)
-            own[:, :, : layout.n_fixed] = own[:, :, : layout.n_fixed] @ layout.fixed_root
+            own[:, :, dense] += np.tensordot(own[:, :, crossed], following, 1)
             slopes.append(own)
             covariances.append(
                 point.scale * np.einsum("ab,mbc,dc->mad", root, path.covariance, root)
             )
+        for array in (following, *slopes):
+            array[..., : layout.n_fixed] = array[..., : layout.n_fixed] @ layout.fixed_root
         depths = {factor.label: depth for depth, factor in enumerate(layout.nested)}
         terms = [
             (
@@ -76,7 +84,8 @@ class EffectUncertainty:
             for t in layout.terms
         ]
         return cls(
-            layout.covariance_to_design(point.covariance),
+            covariance,
+            following,
             np.array(terms, np.int64).reshape(-1, 5),
             np.array([term.factor.q for term in layout.terms], np.int64),
             tuple(slopes),
@@ -85,7 +94,9 @@ class EffectUncertainty:
         )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"covariance": self.covariance, "terms": self.terms, "widths": self.widths}
+        arrays = {
+            name: getattr(self, name) for name in ("covariance", "following", "terms", "widths")
+        }
         for name in ("slopes", "covariances", "parents"):
             arrays |= {f"{name}{depth}": array for depth, array in enumerate(getattr(self, name))}
         return arrays
@@ -95,6 +106,7 @@ class EffectUncertainty:
         levels = int(arrays["terms"][:, 0].max(initial=_CROSSED)) + 1
         return cls(
             arrays["covariance"],
+            arrays["following"],
             arrays["terms"],
             arrays["widths"],
             tuple(arrays[f"slopes{depth}"] for depth in range(levels)),
@@ -104,10 +116,12 @@ class EffectUncertainty:
 
     def standard_errors(self) -> tuple[Floats, ...]:
         """Of each random term's effects about their true values, (levels, q)."""
-        errors = []
+        d, errors = self.following.shape[1], []
+        in_remainder = self.covariance.diagonal().copy()
+        in_remainder[d:] += np.vecdot(self.following @ self.covariance[:d, :d], self.following)
         for (depth, start, size, first, stop), width in zip(self.terms, self.widths, strict=True):
             if depth == _CROSSED:
-                own = self.covariance.diagonal()[start : start + size * width]
+                own = in_remainder[start : start + size * width]
                 variances = own.reshape(size, width)[:, first:stop]
             else:
                 slopes = self.slopes[depth][:, first:stop]
@@ -119,37 +133,34 @@ class EffectUncertainty:
     def predictor_variance(self, matrices: Matrices, covariance: Floats) -> Floats:
         """The variance (n,) of the linear predictor with each row's own cluster effects.
 
-        `covariance` (d, d) replaces that of the design's columns. An unseen cluster adds nothing.
+        `covariance` (d, d) replaces that of the design's columns, and every effect follows them.
+        An unseen cluster adds nothing.
         """
-        dense, d = matrices.columns.copy(), len(covariance)
+        d = len(covariance)
         places, values = self._crossed_entries(matrices)
-        # The crossed effects' part of the predictor: its covariance with the d coefficients, and
-        # its variance. A row touches few of them, so their whole matrix is never multiplied.
-        with_dense = np.einsum("ik,ikj->ij", values, self.covariance[places, :d])
+        dense = matrices.columns + np.einsum("ik,ikj->ij", values, self.following[places - d])
+        # A row touches few crossed effects, so their whole matrix is never multiplied.
         among = self.covariance[places[:, :, None], places[:, None, :]]
         variances = np.einsum("ik,ikl,il->i", values, among, values)
         for depth, rows, clusters, columns in self._finest_seen(matrices):
             dense[rows] += np.einsum("ia,iaj->ij", columns, self.slopes[depth][clusters, :, :d])
             within = self.covariances[depth][clusters]
             if places.size:
-                through, spread = self._through_crossed[depth]
-                with_dense[rows] += np.einsum("ia,iaj->ij", columns, through[clusters, :, :d])
-                on_own = through[clusters[:, None], :, places[rows]]
+                with_crossed, spread = self._through_crossed[depth]
+                on_own = with_crossed[clusters[:, None], :, places[rows] - d]
                 variances[rows] += 2 * np.einsum("ia,ika,ik->i", columns, on_own, values[rows])
                 within += spread[clusters]
             variances[rows] += np.einsum("ia,iab,ib->i", columns, within, columns)
-        return variances + np.vecdot(dense @ covariance + 2 * with_dense, dense)
+        return variances + np.vecdot(dense @ covariance, dense)
 
     @cached_property
     def _through_crossed(self) -> list[tuple[Floats, Floats]]:
-        """For each nested level, the part of its path that the crossed effects explain: its
-        covariance with the remainder (m, Q, r), and with itself (m, Q, Q)."""
-        crossed = slice(self.terms[self.terms[:, 0] == _CROSSED, 1].min(), None)
-        parts = []
+        """For each nested level, given the d coefficients: its path's covariance with the crossed
+        effects (m, Q, r - d), and what they add to its own (m, Q, Q)."""
+        crossed, parts = slice(self.following.shape[1], None), []
         for slopes in self.slopes:
-            own = slopes.reshape(-1, len(self.covariance))[:, crossed]
-            through = (own @ self.covariance[crossed]).reshape(slopes.shape)
-            parts.append((through, through[:, :, crossed] @ slopes[:, :, crossed].mT))
+            with_crossed = np.tensordot(slopes[:, :, crossed], self.covariance[crossed, crossed], 1)
+            parts.append((with_crossed, with_crossed @ slopes[:, :, crossed].mT))
         return parts
 
     def _crossed_entries(self, matrices: Matrices) -> tuple[Ints, Floats]:
@@ -189,6 +200,16 @@ class EffectUncertainty:
             pending[rows], ancestors[rows] = False, codes[depth, rows]
             if depth < len(self.parents):
                 ancestors = self.parents[depth][ancestors]
+
+
+def _crossed_given_columns(point: Point) -> tuple[Floats, Floats]:
+    """The remainder's covariance (r, r) with the d columns' coefficients held, and the crossed
+    effects' slopes in those (r - d, d). A smooth whose SD is zero has such slopes too."""
+    solver, d, theta = point.solver, point.layout.n_columns, point.theta.copy()
+    for smooth in point.layout.smooths:
+        theta[smooth.places] = 0
+    held = Solver(solver.curvature, theta, like=solver).covariance(with_fixed=False)
+    return point.scale * held, -held[d:] @ solver.gram[:, :d]
 
 
 def _spherical_paths(point: Point, integrated: Floats | None) -> list[Path]:

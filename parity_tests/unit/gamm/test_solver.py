@@ -79,6 +79,24 @@ def test_effects_and_predictions_have_the_dense_posteriors_errors(model, clinic)
         )
 
 
+@pytest.mark.parametrize("smooth_sd", [0.0, 0.7])
+def test_every_effect_follows_the_coefficients_when_they_are_less_certain(model, smooth_sd):
+    layout, rng = model.layout, np.random.default_rng(0)
+    theta, d = np.append(rng.uniform(0.2, 2, layout.n_theta - 1), smooth_sd), layout.n_columns
+    criterion = LinearCriterion(Curvature(layout, np.ones(150)), layout.response, restricted=True)
+    point = criterion(theta, np.empty(0))
+    wider = np.cov(rng.normal(size=(d, 50)))
+
+    effects = layout.unsort(dense_columns(layout, theta)[:, d:])
+    hat = effects @ np.linalg.solve(effects.T @ effects + np.eye(effects.shape[1]), effects.T)
+    unabsorbed = (np.eye(150) - hat) @ model.design.matrices.columns
+    np.testing.assert_allclose(
+        EffectUncertainty.at(point, None).predictor_variance(model.design.matrices, wider),
+        point.scale * hat.diagonal() + np.vecdot(unabsorbed @ wider, unabsorbed),
+        rtol=1e-8,
+    )
+
+
 def test_the_information_in_theta_is_the_dense_average_information(model):
     layout, rng = model.layout, np.random.default_rng(0)
     theta, weights = rng.uniform(0.2, 2, layout.n_theta), rng.uniform(0.1, 3, 150)

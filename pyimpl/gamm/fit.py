@@ -58,7 +58,8 @@ def fit_gamm(
         method: "auto" is quadrature where the factor with most levels has one or two effects,
             PQL for a quasi family, and otherwise Laplace, as without a random term. A Gaussian
             likelihood is always exact.
-        reml: Whether fixed effects are integrated out. Unset, it is true only if Gaussian.
+        reml: Whether fixed effects are integrated out. Unset, it is true if Gaussian, and under
+            PQL with nothing random, whose dispersion is then glm's.
         weights: R's prior weights (trials, or precisions), as a column's name or as values.
             They are never survey weights.
         knots: For a smoothed covariate, the points that its basis is built from.
@@ -111,7 +112,9 @@ def estimate(
         if model.family.name == "gaussian":
             return linear.fit(model, reml=reml is not False, dispersion=dispersion)
         if chosen == "pql":
-            return pql.fit(model, reml=bool(reml), dispersion=dispersion)
+            # With nothing random this is R's glm, which allows for the fixed coefficients.
+            restricted = not model.layout.n_theta if reml is None else reml
+            return pql.fit(model, reml=restricted, dispersion=dispersion)
         if chosen == "quadrature":
             return quadrature.fit(model, reml=bool(reml))
         found = laplace.fit(model, reml=bool(reml))

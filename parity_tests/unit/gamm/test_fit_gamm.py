@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.genmod.families import Poisson
+from statsmodels.genmod.generalized_linear_model import GLM
 
 from pyimpl import FitWarning, InputError, fit_gamm
 from pyimpl.gamm import marginal
@@ -202,3 +204,11 @@ def test_a_response_far_from_zero_loses_no_digits(clinic):
     shifted = fit_gamm("I(score + 1e8) ~ I(time + 2000) + (1 | patient)", clinic)
     np.testing.assert_allclose(shifted.variances, plain.variances, rtol=1e-4)
     assert shifted.params.iloc[1] == pytest.approx(plain.params.iloc[1], rel=1e-6)
+
+
+def test_a_quasi_model_with_nothing_random_has_the_standard_errors_of_glm(clinic):
+    fit = fit_gamm("count ~ time + age", clinic[::29], "quasipoisson")
+    glm = GLM.from_formula("count ~ time + age", clinic[::29], family=Poisson())
+    expected = glm.fit(scale="X2", use_t=True, tol=1e-12)
+    np.testing.assert_allclose(fit.bse, expected.bse, rtol=1e-6)
+    np.testing.assert_allclose(fit.pvalues, expected.pvalues, rtol=1e-5)

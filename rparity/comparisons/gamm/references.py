@@ -43,12 +43,12 @@ class Plan:
             raise InputError(f"[estimator] has method = {method!r}; use {', '.join(METHODS)}.")
         is_gaussian = Family.parse(model["family"]).name == "gaussian"
         method = "laplace" if is_gaussian else method
-        reml = case.estimator.get("reml", is_gaussian)
+        formula = parse_formula(model["formula"], case.table.columns)
+        reml = case.estimator.get("reml", is_gaussian or (method == "pql" and _is_glm(formula)))
         dispersion = case.estimator.get("dispersion")
         if method != "pql" and (dispersion is not None or (reml and not is_gaussian)):
             setting = "reml = true" if dispersion is None else f"dispersion = {dispersion}"
             raise InputError(f"R has no equal of this model and method with {setting}; unset it.")
-        formula = parse_formula(model["formula"], case.table.columns)
         suitable = _references(formula, method, reml, dispersion)
         reference = case.reference.get("name", suitable[0])
         if reference not in suitable:
@@ -80,11 +80,15 @@ class Plan:
         return adapters.glm(*model, reml=reml)
 
 
+def _is_glm(formula: Formula) -> bool:
+    return not formula.random and all(smooth.fixed_df for smooth in formula.smooths)
+
+
 def _references(formula: Formula, method: str, reml: bool, dispersion: float | None) -> list[str]:
     """Every reference for this fit, the usual one first."""
-    has_penalty = any(not smooth.fixed_df for smooth in formula.smooths)
-    if not (formula.random or has_penalty):
+    if _is_glm(formula):
         return ["glm"]
+    has_penalty = any(not smooth.fixed_df for smooth in formula.smooths)
     if method == "pql":
         if reml:
             return ["lme"]

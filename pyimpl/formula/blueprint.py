@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyimpl.arrays import Floats, Ints
+from pyimpl.arrays import Bools, Floats, Ints
 from pyimpl.errors import DataError
 from pyimpl.smooths import Spline
 
@@ -17,6 +17,7 @@ from .coding import CodedTerm, Coding, build_columns, name_columns
 from .evaluate import Evaluator, Value, as_numbers, is_missing
 from .factors import Factor, interaction
 from .nodes import Node, columns_in
+from .rank import Relation
 from .rows import refuse_infinite
 from .syntax import parse
 
@@ -102,6 +103,7 @@ class Blueprint:
     random_terms: tuple[RandomTerm, ...]
     offsets: tuple[str, ...]
     statistics: dict[str, list[float]]
+    relations: tuple[Relation, ...] = ()  # one for each of the terms' columns that is aliased
 
     @property
     def n_parametric(self) -> int:
@@ -123,7 +125,7 @@ class Blueprint:
         code, and the grouping columns are not read.
         """
         evaluator = Evaluator(new, self.statistics)
-        values = {label: self._value(label, evaluator) for label in self._variables()}
+        values = self._values(evaluator)
         unknown = Factor(np.full(len(new), -1), ())
         groups = [term.clusters(evaluator) if random else unknown for term in self.random_terms]
         matrices = self.assemble(values, groups, len(new))
@@ -131,6 +133,16 @@ class Blueprint:
             for array in (matrices.columns, matrices.offset, *(r.columns for r in matrices.random)):
                 array[missing] = np.nan
         return matrices
+
+    def inestimable(self, new: pd.DataFrame) -> Bools:
+        """The complete rows of `new` whose mean depends on which aliased column was dropped."""
+        broken = np.zeros(len(new), bool)
+        if self.relations:
+            values = self._values(Evaluator(new, self.statistics))
+            columns = build_columns(self.terms, values, len(new))
+            broken = np.any([relation.is_broken_by(columns) for relation in self.relations], axis=0)
+            broken &= ~np.any([is_missing(value) for value in values.values()], axis=0)
+        return broken
 
     def assemble(
         self, values: Mapping[str, Value], groups: Iterable[Factor], rows: int
@@ -154,6 +166,9 @@ class Blueprint:
         coded = [coding.variable for term in [*self.terms, *slopes] for coding in term]
         smoothed = [label for s in self.smooths for label in (s.variable, s.by) if label]
         return list(dict.fromkeys([*coded, *smoothed, *self.offsets]))
+
+    def _values(self, evaluator: Evaluator) -> dict[str, Value]:
+        return {label: self._value(label, evaluator) for label in self._variables()}
 
     def _value(self, label: str, evaluator: Evaluator) -> Value:
         node = _checked(label)
@@ -223,6 +238,7 @@ class Blueprint:
             random_terms=tuple(random_terms),
             offsets=tuple(stored["offsets"]),
             statistics=dict(stored["statistics"]),
+            relations=tuple(Relation(tuple(r["weights"]), r["slack"]) for r in stored["relations"]),
         )
 
 

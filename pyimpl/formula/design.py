@@ -20,7 +20,7 @@ from .factors import Factor
 from .frame import Frame, build_frame
 from .limits import MAX_CELLS, MAX_COLUMNS, MAX_EFFECTS
 from .nodes import plain_name, render
-from .rank import independent_columns
+from .rank import independent_columns, relations
 from .terms import Formula, RandomSpec, parse_formula
 
 
@@ -65,7 +65,9 @@ def build_design(
     if not independent.all():
         aliased = [blueprint.column_names[place] for place in np.flatnonzero(~independent)]
         diagnoses += (_aliasing(aliased),)
-        blueprint = _without_aliased(blueprint, independent)
+        parametric = slice(blueprint.n_parametric)
+        ties = relations(fixed[informative, parametric], independent[parametric])
+        blueprint = replace(_without_aliased(blueprint, independent), relations=ties)
         matrices = replace(matrices, columns=_delete(matrices.columns, ~independent))
     return Design(
         blueprint, matrices, frame.response, frame.weights, frame.index, frame.dropped, diagnoses

@@ -1,5 +1,7 @@
 """Which columns are linear combinations of earlier ones."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from pyimpl.arrays import Bools, Floats
@@ -31,6 +33,33 @@ def independent_columns(columns: Floats) -> Bools:
             independent[place], basis[rank] = True, residual / length
             rank += 1
     return independent
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Every fitted row times `weights` was within `slack` of zero.
+
+    The data say nothing about the mean of a row that breaks it, such as one in an empty cell.
+    """
+
+    weights: tuple[float, ...]
+    slack: float
+
+    def is_broken_by(self, columns: Floats) -> Bools:
+        return np.abs(columns @ self.weights) > self.slack
+
+
+def relations(columns: Floats, independent: Bools) -> tuple[Relation, ...]:
+    """What ties each of the (n, p) `columns` that is not `independent` to those that are."""
+    peaks = np.abs(columns).max(axis=0, initial=0)
+    scaled = columns[:, independent] / peaks[independent]
+    weights = -np.eye(len(peaks))[:, ~independent]
+    solution = np.linalg.lstsq(scaled, columns[:, ~independent], rcond=0)[0]
+    weights[independent] = solution / peaks[independent, None]
+    slacks = 2 * np.abs(columns @ weights).max(axis=0, initial=0) + TOLERANCE * peaks @ np.abs(
+        weights
+    )
+    return tuple(map(Relation, map(tuple, weights.T.tolist()), slacks.tolist()))
 
 
 def _clearly_independent(columns: Floats) -> bool:

@@ -217,7 +217,7 @@ class GammFit:
     def predict(
         self, new: pd.DataFrame | None = None, kind: Kind | None = None, scale: Scale = "response"
     ) -> pd.Series:
-        """The mean of each row of `new`, or of the fitted rows; NaN where a covariate is missing.
+        """The mean of each row of `new`, or of the fitted rows; NaN where it cannot be told.
 
         Args:
             kind: "cluster" uses the effects of each row's own cluster; a level that the fit never

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from pyimpl.arrays import Bools
 from pyimpl.errors import DataError, FitWarning, InputError
 from pyimpl.formula import Blueprint, Matrices, RandomColumns
 from pyimpl.gamm.results.spreads import Spread
@@ -41,6 +42,7 @@ def predictions(
         index, matrices = design.index, design.matrices
     else:
         index, matrices = new.index, fit.blueprint.matrices(new, random=kind == "cluster")
+        _blank(matrices, fit.blueprint.inestimable(new))
         if kind == "cluster":
             _warn_of_unseen(fit.blueprint, matrices)
     spreads = (
@@ -60,6 +62,18 @@ def _batches(matrices: Matrices, size: int) -> Iterator[Matrices]:
         rows = slice(start, start + size)
         random = tuple(RandomColumns(r.codes[rows], r.columns[rows]) for r in matrices.random)
         yield Matrices(matrices.columns[rows], matrices.offset[rows], random)
+
+
+def _blank(matrices: Matrices, inestimable: Bools) -> None:
+    if inestimable.any():
+        matrices.columns[inestimable] = np.nan
+        warnings.warn(
+            f"In {inestimable.sum()} of {inestimable.size} rows the prediction is NaN, since the "
+            "data had no such combination of covariates: an empty cell of an interaction, for "
+            "example. Merge levels, or drop the term with the aliased column.",
+            FitWarning,
+            stacklevel=4,
+        )
 
 
 def _warn_of_unseen(blueprint: Blueprint, matrices: Matrices) -> None:

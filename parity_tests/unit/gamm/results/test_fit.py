@@ -146,3 +146,20 @@ def test_rows_of_no_trials_add_no_degrees_of_freedom(clinic):
     assert padded.df_resid == plain.df_resid
     assert_allclose(padded.coef_table(), plain.coef_table(), rtol=1e-6)
     assert_allclose(padded.residuals("pearson"), np.r_[np.zeros(100), plain.residuals("pearson")])
+
+
+@pytest.mark.parametrize("levels", ["abc", "bca"])
+def test_an_empty_cell_has_no_prediction_whatever_the_reference_level(levels, tmp_path):
+    rng = np.random.default_rng(0)
+    cells = pd.DataFrame({"arm": list("aabbcc"), "sex": list("fmfmfm"), "kg": np.arange(6.0) * 1e4})
+    rows = cells[:5].sample(200, replace=True, random_state=0, ignore_index=True)
+    rows = rows.assign(
+        arm=pd.Categorical(rows["arm"], list(levels)),
+        kg=rng.normal(size=200),
+        y=rng.normal(size=200),
+    )
+    with pytest.warns(pyimpl.FitWarning, match="combinations of earlier ones"):
+        pyimpl.fit_gamm("y ~ arm * sex + kg + I(kg / 3000)", rows).save(tmp_path / "fit")
+    with pytest.warns(pyimpl.FitWarning, match="In 1 of 6 rows the prediction is NaN"):
+        found = pyimpl.load(tmp_path / "fit").get_prediction(cells)
+    assert found.isna().mean(axis=1).tolist() == [0, 0, 0, 0, 0, 1]

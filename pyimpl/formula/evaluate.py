@@ -10,7 +10,7 @@ from pyimpl.arrays import Bools, Floats
 from pyimpl.errors import DataError
 
 from . import calls
-from .factors import NUMERIC_KINDS, Factor, as_factor, fold, level_label, logical
+from .factors import NUMERIC_KINDS, Factor, as_factor, level_label, logical, meaning
 from .limits import MAX_DEGREE, MAX_MAGNITUDE
 from .nodes import Call, Infix, Name, Node, Number, Prefix, Text, Truth, render
 from .polynomials import fit_recurrence, orthogonal_polynomials
@@ -148,7 +148,7 @@ class Evaluator:
         for operator, operand in node.steps():
             if operator == "%in%":
                 labels, wanted = self.factor(first, left), calls.constants(operand)
-                if _is_text(left):
+                if _is_text(left) or str in map(type, wanted):
                     self._check_labels(first, labels, wanted)
                 matched = labels.with_levels(list(dict.fromkeys(map(level_label, wanted))))
                 left = logical((matched.codes >= 0).astype(float))
@@ -191,10 +191,17 @@ class Evaluator:
         if not (self.learning and factor.levels):
             return
         levels = set(factor.levels)
-        for value in (value for value in wanted if level_label(value) not in levels):
+        absent = [value for value in wanted if level_label(value) not in levels]
+        unmatched = levels.difference(map(level_label, wanted)) if absent else ()
+        spellings = {meaning(level): level for level in sorted(unmatched)}
+        for value in absent:
             label = level_label(value)
-            wrong_kind = not isinstance(value, str) and not any(x[-1:].isdigit() for x in levels)
-            if wrong_kind or fold(label) in map(fold, levels):
+            if spelling := spellings.get(meaning(label)):
+                raise DataError(
+                    f"{render(node)} is never {label!r}, but it is {spelling!r} as the data were "
+                    "read; write that, in quotes."
+                )
+            if not isinstance(value, str) and not any(x[-1:].isdigit() for x in levels):
                 raise DataError(
                     f"{render(node)} is never {label!r}; its labels are "
                     f"{calls.listing(factor.levels)}, so compare it with one of those, in quotes."
@@ -248,7 +255,8 @@ class Evaluator:
         source = self.factor(given["x"])
         factor = Factor(source.codes, source.levels, source.ordered or call.function == "ordered")
         if "levels" in given:
-            levels = map(level_label, calls.constants(given["levels"]))
+            levels = list(map(level_label, calls.constants(given["levels"])))
+            self._check_labels(given["x"], factor, levels)
             factor = factor.with_levels(list(dict.fromkeys(levels)))
         if "labels" in given:
             labels = [level_label(label) for label in calls.constants(given["labels"])]

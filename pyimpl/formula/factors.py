@@ -1,8 +1,10 @@
 """Factors: integer codes with text levels, in R's order."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import pandas as pd
 from pyimpl.arrays import Bools, Floats, Ints
 
 NUMERIC_KINDS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_NUMERAL = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[+-]?[0-9]{1,3})?")
 # Unicode's default collation, which R follows, puts these before digits and letters.
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~≤≥$"
 _PRIMARY_WEIGHTS: dict[int, int | None] = {
@@ -121,6 +124,12 @@ def _escaped(levels: Sequence[str]) -> list[str]:
 def fold(label: str) -> str:
     """A label without its case, its spaces or the width of its letters."""
     return "".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def meaning(label: str) -> str | Decimal:
+    """What two spellings of a label share: 01 and 1.0 are one number, and Male is male."""
+    folded = fold(label)
+    return Decimal(folded.replace(",", ".")) if _NUMERAL.fullmatch(folded) else folded
 
 
 def similar_labels(labels: Iterable[str]) -> tuple[str, str] | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pyimpl.errors import DataError
-from pyimpl.formula.factors import level_label, similar_labels
+from pyimpl.formula.factors import level_label, meaning, similar_labels
 
 from .grid import RawTable, clean
 from .numbers import MISSING, evident_mark, is_ambiguous, looks_numeric, parse_number, parse_numbers
@@ -18,6 +18,7 @@ NUMERIC_SHARE = 0.95
 # More distinct numbers than this, and than there are words, are measurements rather than codes.
 MAX_CODES = 20
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\([0-9]+[.,][0-9]+\)|[0-9]+[.,][0-9]+-")
+_BETWEEN_CODES = re.compile(r"^c\(|\)$|[,;:'\"]|(?<=[0-9])(?:-| +)(?=-?[0-9])")
 _TRUTHS = {"true": True, "false": False}
 # How a spreadsheet saves a long identifier, having thrown its last digits away.
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+(?:E\+1[1-4]|[eE]\+(?:1[5-9]|2[0-9]))")
@@ -44,6 +45,8 @@ class Converter:
         if self.raw.header.count(name) > 1:
             raise DataError(f"Several columns are named {name!r}; rename all but one.")
         codes = self.options.missing_codes(name, self.raw.names)
+        for code in filter(_BETWEEN_CODES.search, codes):
+            self._refuse_list(cells, code)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             return self._categories(cells, codes)
         kind = pd.api.types.infer_dtype(cells)
@@ -55,6 +58,21 @@ class Converter:
             places, distinct = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
             cells = pd.Series(distinct.astype(str).astype(float)[places], cells.index, name=name)
         return self._without_codes(cells, codes)
+
+    def _refuse_list(self, cells: pd.Series, code: str) -> None:
+        """Taken as one code, 8,9 would match no cell, and both would be fitted as values."""
+        labels = {clean(level_label(value)) for value in cells.dropna().unique()}
+        held = set(map(meaning, labels))
+        mark = self.options.decimal or self.raw.mark or self.raw.usual_mark
+        if code in labels or (mark == "," and meaning(code) in held):
+            return
+        for part in _BETWEEN_CODES.split(code):
+            if part.strip() and meaning(part) in held:
+                raise DataError(
+                    f"Column {cells.name!r} has no {code!r} to take as missing, but it has "
+                    f"{part.strip()!r}; repeat --missing COLUMN=CODE for each code, and write "
+                    "decimals with a point."
+                )
 
     def _without_codes(self, column: pd.Series, codes: Sequence[str]) -> pd.Series:
         numbers = [parse_number(code, evident_mark([code]) or ".") for code in codes]

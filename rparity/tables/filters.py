@@ -1,6 +1,6 @@
 """Row filters in R's syntax, which are parsed and never run as code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,17 @@ from pyimpl.errors import DataError
 from pyimpl.formula.calls import check_expression
 from pyimpl.formula.evaluate import Evaluator
 from pyimpl.formula.factors import Factor
-from pyimpl.formula.nodes import Infix, Node, Parentheses, render
+from pyimpl.formula.nodes import Infix, Node, Parentheses, columns_in, render
 from pyimpl.formula.syntax import Mistake, parse, pointing_into
 
 
-def filter_rows(data: pd.DataFrame, where: Sequence[str]) -> tuple[pd.DataFrame, dict[str, int]]:
+def filter_rows(
+    data: pd.DataFrame, where: Sequence[str], private: Collection[str] = ()
+) -> tuple[pd.DataFrame, dict[str, int]]:
     """The rows for which every filter is true, and how many were dropped for each reason.
 
     A row is counted once, under the first of the conditions joined by & that it does not meet.
+    A reason does not quote a condition on a `private` column, which would name a cluster.
     """
     evaluator = Evaluator(data)
     keep = np.ones(len(data), dtype=bool)
@@ -31,13 +34,21 @@ def filter_rows(data: pd.DataFrame, where: Sequence[str]) -> tuple[pd.DataFrame,
                         f"The filter {label} is not a condition; compare it, as in x == 1.",
                         condition.position,
                     )
-                for code, reason in ((0, f"not {label}"), (-1, f"missing value in {label}")):
+                for code, reason in zip((0, -1), _reasons(condition, private), strict=True):
                     if count := int(np.count_nonzero(keep & (truth.codes == code))):
-                        dropped[reason] = count
+                        dropped[reason] = dropped.get(reason, 0) + count
                 keep &= truth.codes == 1
                 if not keep.any():
                     raise DataError(f"No rows are left after the filter {label}; loosen it.")
     return data[keep] if dropped else data, dropped
+
+
+def _reasons(condition: Node, private: Collection[str]) -> tuple[str, str]:
+    """Why a row is dropped where the condition is false, and where it is missing."""
+    for name in columns_in(condition):
+        if name in private:
+            return f"excluded by a filter on {name}", f"missing value in a filter on {name}"
+    return f"not {render(condition)}", f"missing value in {render(condition)}"
 
 
 def _conditions(node: Node) -> Iterator[Node]:

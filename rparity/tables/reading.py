@@ -75,12 +75,13 @@ def load_rows(
         with pointing_into(text):
             check_expression(parse(text), raw.names)
         used += _names_in(text)
-    identifiers = set(labels)
+    private = set(labels)
     if formula is not None:
         parsed = parse_formula(formula, raw.names)
         used += parsed.columns
         labels = [*labels, *parsed.label_columns]
-        identifiers.update(labels, columns_in(*parsed.groupings))
+        private.update(columns_in(*parsed.groupings))
+    identifiers = private.union(labels)
 
     # A column that the formula names only to remove it must be there, but may hold anything.
     loaded = raw.names if columns is None or "." in mentioned else mentioned
@@ -89,7 +90,7 @@ def load_rows(
     n_read, converter = len(data.index), Converter(raw, options)
     for name in dict.fromkeys(used):
         data[name] = converter.convert(data[name], Role(name in labels, name in identifiers))
-    data, dropped = filter_rows(data, where)
+    data, dropped = filter_rows(data, where, private)
     for entry in references:
         name, level = split_assignment(entry, raw.names)
         if name not in used:

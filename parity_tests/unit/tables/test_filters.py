@@ -22,6 +22,14 @@ def test_each_dropped_row_is_counted_under_the_first_condition_that_it_fails():
     }
 
 
+def test_a_condition_on_a_private_column_is_counted_but_not_quoted():
+    where = ["grams != 400 & grams != 450", "sex == 'm'"]
+    assert filter_rows(BIRTHS, where, private=["grams"])[1] == {
+        "excluded by a filter on grams": 2,
+        "missing value in a filter on grams": 2,
+    }
+
+
 @pytest.mark.parametrize(
     ("condition", "rows"),
     [
@@ -29,6 +37,7 @@ def test_each_dropped_row_is_counted_under_the_first_condition_that_it_fails():
         ("!(grams > 500 & plurality == 1)", [1, 2, 4]),
         ("!is.na(grams) & sex != 'm'", [1, 2]),
         ("grams %in% c(400, 3000)", [0, 1]),
+        ("grams %in% c('400', '0400', '7')", [1]),
         ("plurality %% 2 %in% 0", [1, 4]),
     ],
 )
@@ -45,6 +54,10 @@ def test_conditions_follow_rs_logic_for_missing_values(condition, rows):
         ("plurality", "not a condition"),
         ("sex == male", "put a label in quotes"),
         ("sex != 'M'", "sex is never 'M'"),
+        ("plurality != '01'", "never '01', but it is '1'"),
+        ("plurality %in% c('2', '1.0')", "never '1.0', but it is '1'"),
+        ("factor(plurality, levels=c('01', '2')) == '2'", "never '01', but it is '1'"),
+        ("factor(sex, levels=c('m', 'f'), labels=c('07', 'x')) != 7", "never '7', but it is '07'"),
         ("sex != 1", "sex is never '1'"),
         ("grams == 9007199254740993", "too many digits"),
         ("grams > 9000", "No rows are left"),

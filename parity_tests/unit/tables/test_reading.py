@@ -213,6 +213,22 @@ def test_an_identifier_that_a_spreadsheet_rounded_is_refused(save):
         load_rows(save("y,g\n1,1.23457E+15\n"), formula="y ~ (1 | g)")
 
 
+@pytest.mark.parametrize(
+    "codes",
+    ["dose=8,9", "8, 9", "dose=8 9", "c(8,9)", "c(9)", "7:9", "7-9", "c('NK', 'U')", "NK;U"],
+)
+def test_a_list_of_missing_codes_is_refused_rather_than_fitted(save, codes):
+    path = save("dose,arm\n8.9,a\n8,NK\n9,U\n")
+    with pytest.raises(InputError, match="repeat --missing"):
+        read_table(path, options=ReadOptions(missing=[codes]))
+
+
+def test_one_code_may_look_like_a_list(save):
+    path = save("dose;arm\n99,9;a\n9;a, or b\n")
+    table = read_table(path, options=ReadOptions(missing=["99,9", "a, or b", "-9"]))
+    assert values(table) == {"dose": [None, 9], "arm": ["a", None]}
+
+
 def test_missing_codes_apply_to_their_own_column_and_are_counted(save):
     options = ReadOptions(missing=["weeks=99", "-1"])
     rows = load_rows(save("id,weeks\n99,99.0\n-1,40\n"), columns=None, options=options)

@@ -99,12 +99,15 @@ def r_session(pytestconfig: pytest.Config) -> "Session":
 @pytest.fixture
 def assert_parity(request: pytest.FixtureRequest) -> Any:
     """`rparity.assert_parity`, under this run's --rparity options and in its report."""
+    from .storage import digest
     from .testing import ParityError
     from .testing import assert_parity as check
 
     config = request.config
     test = request.node.nodeid.partition("::")[2]  # With its class, if it has one.
     name = re.sub(r"[^\w.-]+", "-", f"{request.path.stem}-{test}").strip("-")
+    if "[" in test:  # Parameters may differ only in what a file's name cannot hold.
+        name = f"{name[:100]}-{digest(test)[:8]}"
     endings = chain([""], (f".{call}" for call in count(2)))
     defaults = {
         "live": _asks_r(config, "routine"),

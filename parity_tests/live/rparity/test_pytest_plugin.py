@@ -95,6 +95,20 @@ def test_each_call_and_each_class_has_a_golden_file_of_its_own(run):
     assert len(list(Path("golden").iterdir())) == 4
 
 
+def test_parameters_that_differ_only_in_punctuation_have_a_golden_file_each(run):
+    Path("mean.R").write_text("average <- function(data) list(mean = mean(data$x))")
+    Path("test_means.py").write_text(
+        "import pandas as pd, pytest\n"
+        "@pytest.mark.parametrize('query', ['x > 5', 'x < 5'])\n"
+        "def test_it(assert_parity, query):\n"
+        "    rows = pd.read_csv('line.csv').query(query)\n"
+        "    assert_parity(lambda data: {'mean': data.x.mean()}, 'mean.R', 'average',\n"
+        "                  rows, tolerances={'mean': 'objective'})\n"
+    )
+    run("--rparity-record").assert_outcomes(passed=2)
+    run().assert_outcomes(passed=2)
+
+
 def test_a_project_file_among_the_cases_is_no_case(run):
     Path("cases/pyproject.toml").write_text("[project]")
     run().assert_outcomes()

@@ -13,6 +13,9 @@ _PREAMBLE = """\
 # Save this as reference.R and run:  Rscript reference.R DATA.csv
 rows <- read.csv(commandArgs(trailingOnly = TRUE)[1], colClasses = "character",
                  check.names = FALSE, na.strings = c("", "NA"), encoding = "UTF-8")
+if (nrow(rows) != %d) {
+  stop("the analysis had other rows than this file's ", nrow(rows), "; --include-data writes them.")
+}
 
 # Levels are given by rank, so that this script holds no label.
 labelled <- function(x, by = identity, ranks = TRUE, ordered = FALSE) {
@@ -44,10 +47,10 @@ class Transcript:
     def add_warnings(self, warnings: Iterable[str]) -> None:
         _extend(self.warnings, warnings)
 
-    def script(self) -> str:
-        """R code that needs neither Python nor this package."""
+    def script(self, rows: int) -> str:
+        """R code that needs neither Python nor this package, for a table of so many `rows`."""
         sources = [(SOURCES / name).read_text(encoding="utf-8") for name in self.bundled_files]
-        return "\n".join([_PREAMBLE, *sources, *self.statements])
+        return "\n".join([_PREAMBLE % rows, *sources, *self.statements])
 
 
 def _extend(known: list[str], items: Iterable[str]) -> None:

@@ -70,7 +70,7 @@ def test_its_script_rebuilds_what_the_adapter_sends(path, r_session, tmp_path):
 
     source, script, rows = tmp_path / "source.R", tmp_path / "script.R", tmp_path / "rows.csv"
     source.write_text(ARGUMENTS)
-    script.write_text(recorded(case).transcript.script(), encoding="utf-8")
+    script.write_text(recorded(case).transcript.script(len(case.table)), encoding="utf-8")
     case.table.to_csv(rows, index=False)
     sent = r_session.call([source], "echo", **listener.call.call_args.kwargs)
     rebuilt = r_session.call([source], "first_arguments", script=str(script), rows=str(rows))

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rbridge import RError
+
 pytestmark = pytest.mark.live
 
 SOURCE = """
@@ -38,8 +40,12 @@ def test_the_script_rebuilds_the_arguments_without_holding_a_label(r_session, tm
     }
     path = str(tmp_path / "arguments.rds")
     r_session.call([source], "keep", path=path, data=table, **settings)
-    text = r_session.transcript.script()
+    text = r_session.transcript.script(len(table))
     assert [label for label in ("st-mary", "Zeal", '"mid"', "70010") if label in text] == []
     script.write_text(text, encoding="utf-8")
     table.to_csv(rows, index=False)
     assert r_session.call([source], "replay", script=str(script), rows=str(rows), path=path) is True
+
+    table[1:].to_csv(rows, index=False)
+    with pytest.raises(RError, match="the analysis had other rows"):
+        r_session.call([source], "replay", script=str(script), rows=str(rows), path=path)

@@ -56,7 +56,7 @@ def test_a_column_that_only_rows_of_no_trials_set_apart_is_aliased(r_session, cl
 def test_a_record_holds_no_cluster_label_and_no_value_of_a_row(r_session, clinic):
     table = clinic.assign(patient="secret-" + clinic["patient"])
     record = gamm.record(gamm.case_for(table, "score ~ s(dose) + (1 | patient)"), r_session)
-    text = json.dumps(record) + r_session.transcript.script()
+    text = json.dumps(record) + r_session.transcript.script(1)
     assert "secret" not in text
     assert not [value for value in table[["score", "dose"]].values.flat if f"{value:.7f}" in text]
 

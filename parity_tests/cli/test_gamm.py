@@ -1,6 +1,7 @@
 import dataclasses
 import io
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -243,3 +244,15 @@ def test_against_r_audits_laplace_where_r_has_no_quadrature(run):
     report = Path("out/report.html").read_text()
     assert "R has no equal of quadrature" in report
     assert "Do the methods match each other?" in report
+
+
+def test_a_cluster_that_a_filter_names_stays_out_of_the_report(run):
+    run("score ~ age + (1 | patient)", "--where", "patient != 'p17'", "--out", "report")
+    page = Path("report/report.html").read_text(encoding="utf-8")
+    assert "Dropped 6: excluded by a filter on patient" in page
+    assert not re.search(r"\bp17\b", re.sub(r"base64,[^\"]*", "", page))
+
+
+def test_strata_may_be_those_of_the_weights(run):
+    CLINIC.assign(copies=CLINIC.index % 2 + 1).to_csv("data.csv", index=False)
+    assert "copies=2" in run("score ~ age", "--weights", "copies", "--by", "copies").out

@@ -151,3 +151,9 @@ def test_against_r(run):
         ("mixture", "agree"),
         ("contaminated", "agree"),
     ]
+
+
+def test_json_keeps_rows_apart_from_the_observations_that_they_count(run):
+    pd.DataFrame({"grams": [*VALUES, np.nan], "n": 3}).to_csv("births.csv", index=False)
+    answer = strict_json(run("--weights", "n", "--json")[1])
+    assert (answer["rows"]["dropped"], sum(answer["dropped"].values())) == ({}, 3)

@@ -128,3 +128,9 @@ def test_the_nchs_report_says_that_the_layout_is_untried(run):
     run(path, "--nchs", status=4)
     assert "not been tried on the real file" in Path("twins/report.html").read_text("utf-8")
     assert pd.read_csv("twins/exclusions.csv")["births_left"].tolist() == [3, 3, 3] + [2] * 6
+
+
+def test_a_table_that_only_an_earlier_run_wrote_is_named(run):
+    Path("twins").mkdir()
+    Path("twins/within_between.csv").touch()
+    assert "does not describe: within_between.csv" in run("births.csv", status=4)

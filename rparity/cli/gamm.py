@@ -103,7 +103,7 @@ def gamm(
         columns=[] if weights is None else [weights],
         labels=[] if by is None else [by],
     )
-    parts, unplaced = split(rows.data, by, formula)
+    parts, unplaced = split(rows.data, by, formula, weights)
 
     strata = fit_strata(parts, model, estimators)
     if against_r:

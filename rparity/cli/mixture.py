@@ -155,7 +155,7 @@ def mixture(
     else:
         write_files(saved)
     if as_json:
-        data = {"read": rows.n_read, "dropped": {**rows.dropped, **fit.dropped}, "notes": notes}
+        data = {"read": rows.n_read, "dropped": rows.dropped, "notes": notes}
         print(analysis.to_json({"rows": data, "audit": audit and audit.to_json()}))
         for diagnosis in analysis.diagnoses:
             print(f"Note: {diagnosis}", file=sys.stderr)

@@ -15,7 +15,7 @@ MAX_STRATA = 200
 
 
 def split(
-    table: pd.DataFrame, by: str | None, formula: str
+    table: pd.DataFrame, by: str | None, formula: str, weights: str | None
 ) -> tuple[dict[str, pd.DataFrame], dict[str, int]]:
     """Each stratum's rows by its name, and a count of the rows that belong to none."""
     if by is None:
@@ -26,7 +26,7 @@ def split(
             f"--by {by!r} gives {len(factor.levels):,} strata; name a column that has from 1 to "
             f"{MAX_STRATA} values."
         )
-    if by not in columns_in(parse(formula)):
+    if by not in (*columns_in(parse(formula)), weights):
         table = table.drop(columns=by)  # Or `y ~ .` would take it in.
     tables = {f"{by}={level}": table[factor.codes == i] for i, level in enumerate(factor.levels)}
     unplaced = int((factor.codes < 0).sum())

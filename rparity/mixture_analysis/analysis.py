@@ -99,6 +99,7 @@ class Analysis:
             "flic_note": FLIC_NOTE,
             "k_if_truncated": selection.truncated and selection.truncated.k,
             "n": fit.nobs,
+            "dropped": dict(fit.dropped),
             "loglik": fit.llf,
             "converged": self.converged,
             "bounds": [bound if np.isfinite(bound) else None for bound in fit.bounds],

@@ -40,4 +40,4 @@ def mixture_simulation(
         seed=seed,
         runner=runner_for(out, jobs, dask),
     )
-    publish(study, out)
+    publish(study, out, ("calibration.csv", "coverage*.csv", "intervals.csv"))

@@ -1,6 +1,7 @@
 """What the studies share: the options that say where to run, and the files that they write."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -33,8 +34,13 @@ def runner_for(out: Path, jobs: int | None, dask: str | None) -> "Runner":
     return Runner(jobs, dask, out / CHECKPOINT, progress=True)
 
 
-def publish(study: "Study", out: Path, source: Path | None = None) -> NoReturn:
-    """Write the tables, figures and report.html, though never over `source`; print; and exit."""
+def publish(
+    study: "Study", out: Path, occasional: Sequence[str] = (), source: Path | None = None
+) -> NoReturn:
+    """Write the tables, figures and report.html, though never over `source`; print; and exit.
+
+    `occasional` names the files that the study writes only under some options.
+    """
     from pyimpl.studies.study import Table
     from rparity.report import Section, write_outputs
     from rparity.tables.writing import csv_text
@@ -54,6 +60,6 @@ def publish(study: "Study", out: Path, source: Path | None = None) -> NoReturn:
         sections.append(Section(exhibit.title, [f"{exhibit.caption} File: {name}.", *shown]))
     if source:
         refuse_overwriting(source, [out / name for name in (*files, "report.html")])
-    write_outputs(out, title=study.title, sections=sections, files=files)
+    write_outputs(out, title=study.title, sections=sections, files=files, occasional=occasional)
     print(study.summary(), f"Report: {out / 'report.html'}", sep="\n\n")
     raise typer.Exit(Status.NOT_CONVERGED if study.failures else Status.FINE)

@@ -70,7 +70,8 @@ def twins(
         seed=seed,
         runner=runner_for(out, jobs, dask),
     )
-    publish(replace(study, notes=(*notes, *map(as_options, study.notes))), out, source.path)
+    study = replace(study, notes=(*notes, *map(as_options, study.notes)))
+    publish(study, out, ("methods.csv", "priors.csv", "within_between.csv"), source.path)
 
 
 def _refuse_idle_options(source: Source, nchs: bool, death_within: int | None) -> None:

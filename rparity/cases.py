@@ -23,7 +23,7 @@ from rbridge.session import DEFAULT_TIME_LIMIT
 from . import comparisons
 from .comparison import Kind
 from .storage import check_version, digest
-from .tables import read_table
+from .tables import load_rows
 
 VERSION = 1
 BUNDLED = Path(str(files("rparity.fixtures"))) / "cases"
@@ -40,12 +40,13 @@ _KEYS = {
     "data": dict,
     **dict.fromkeys(_SETTINGS, dict),
 }
+_COLUMN_KEYS = ("column", "weights")
 _DATA_KEYS = {"file": str, "factors": list, "credit": str}
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`model`, `estimator` and `reference` are read by the kind of comparison alone."""
+    """`model`, `estimator` and `reference` are for the kind of comparison to interpret."""
 
     name: str
     kind: str
@@ -128,14 +129,26 @@ def load_case(path: Path) -> Case:
     _check_keys(data, _DATA_KEYS, ["file"], f"[data] of '{path}'")
     del document["version"]
     factors = data.get("factors", [])
-    table = read_table(path.parent / data["file"], labels=factors).reset_index(drop=True)
-    table = table.astype(dict.fromkeys(factors, "category"))
+    try:
+        table = _read_rows(path.parent / data["file"], document.get("model", {}), factors)
+    except InputError as error:
+        raise InputError(f"In the case '{path}': {error}") from None
     case = Case(path.stem, table=table, credit=data.get("credit", ""), path=path, **document)
     if case.pace not in PACES:
         raise InputError(f"'{path}' has pace = '{case.pace}'; use one of {', '.join(PACES)}.")
     if not 0 < case.time_limit < np.inf:
         raise InputError(f"'{path}' has time_limit = {case.time_limit}; give seconds above 0.")
     return case
+
+
+def _read_rows(file: Path, model: Mapping[str, Any], factors: list[str]) -> pd.DataFrame:
+    """The columns that the model names, or all if it names none."""
+    texts = {key: value for key, value in model.items() if isinstance(value, str)}
+    formula, columns = texts.get("formula"), [texts[key] for key in _COLUMN_KEYS if key in texts]
+    rows = load_rows(
+        file, formula=formula, columns=columns if formula or columns else None, labels=factors
+    )
+    return rows.data.reset_index(drop=True).astype(dict.fromkeys(factors, "category"))
 
 
 def _check_keys(

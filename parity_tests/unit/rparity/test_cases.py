@@ -41,6 +41,14 @@ def test_a_case_saved_by_a_windows_editor_is_the_same_case(write_case):
     assert load_case(path).hashes == hashes
 
 
+def test_a_column_that_the_model_does_not_use_is_neither_checked_nor_hashed(write_case, line_table):
+    path = write_case("plain")
+    path.write_text(path.read_text() + '[model]\nformula = "y ~ x"\n')
+    hashes = load_case(path).hashes
+    line_table.assign(g=[*range(29), "stray"]).to_csv("line.csv", index=False)
+    assert load_case(path).hashes == hashes
+
+
 def test_the_data_hash_sees_values_names_and_the_order_of_levels(line_table):
     def data_hash(table):
         return Case("a", "line", table).hashes["data"]

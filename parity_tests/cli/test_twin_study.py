@@ -134,3 +134,16 @@ def test_a_table_that_only_an_earlier_run_wrote_is_named(run):
     Path("twins").mkdir()
     Path("twins/within_between.csv").touch()
     assert "does not describe: within_between.csv" in run("births.csv", status=4)
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [
+        ("outcome %in% c('fetal death', 'infant death')", "missing in 1 rows, where %in% would"),
+        ("outcome == 'stillborn'", "outcome is never 'stillborn'"),
+    ],
+)
+def test_a_map_that_would_miscount_the_deaths_is_refused(run, condition, message):
+    outcomes = ["fetal death", "infant death", None, *["alive"] * (len(BIRTHS) - 3)]
+    BIRTHS.assign(outcome=outcomes).to_csv("births.csv", index=False)
+    assert message in run("births.csv", "--column", f"died={condition}", status=2)

@@ -69,6 +69,11 @@ def build_curves(
     by = None if spec.by is None else render(spec.by)
     levels = curve_levels(spec, values)
     x = np.asarray(values[variable])
+    if knots is not None and knots.size and (knots[0] >= x.max() or knots[-1] <= x.min()):
+        raise DataError(
+            f"The knots of {spec.label} run from {knots[0]:g} to {knots[-1]:g}, and its values "
+            f"from {x.min():g} to {x.max():g}; give knots among the values, in their units."
+        )
     try:
         # A curve that multiplies a number carries that number's own effect, so is not centred.
         centred = by is None or levels != [None]

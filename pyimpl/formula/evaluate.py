@@ -10,9 +10,10 @@ from pyimpl.arrays import Bools, Floats
 from pyimpl.errors import DataError
 
 from . import calls
-from .factors import NUMERIC_KINDS, Factor, as_factor, level_label, logical, meaning
+from .factors import NUMERIC_KINDS, Factor, as_factor, level_label, logical
 from .limits import MAX_DEGREE, MAX_MAGNITUDE
-from .nodes import Call, Infix, Name, Node, Number, Prefix, Text, Truth, render
+from .matching import check_presence, check_spelling
+from .nodes import Call, Infix, Name, Node, Number, Prefix, Text, Truth, columns_in, render
 from .polynomials import fit_recurrence, orthogonal_polynomials
 
 Value = Floats | Factor
@@ -72,16 +73,21 @@ class Evaluator:
 
     Functions such as scale() and poly() depend on the whole column. Without `statistics` they
     learn from `data`; given those of an earlier evaluator, they treat new rows as it would have.
+    `labels_must_occur` suits a whole table, where a label that no row has is probably a slip.
     """
 
     def __init__(
-        self, data: pd.DataFrame, statistics: Mapping[str, list[float]] | None = None
+        self,
+        data: pd.DataFrame,
+        statistics: Mapping[str, list[float]] | None = None,
+        *,
+        labels_must_occur: bool = False,
     ) -> None:
         if not isinstance(data, pd.DataFrame):
             raise DataError(
                 f"The data are a {type(data).__name__}; give a pandas DataFrame, after the formula."
             )
-        self.data = data
+        self.data, self.labels_must_occur = data, labels_must_occur
         self.learning = statistics is None
         self.statistics = dict(statistics or {})
 
@@ -157,6 +163,11 @@ class Evaluator:
             elif operator in _ARITHMETIC:
                 left = _ARITHMETIC[operator](as_numbers(left, first), self.numbers(operand))
             else:
+                if not (columns_in(operand) or isinstance(operand, Truth)):
+                    raise DataError(
+                        f"{render(operand)} after {operator} is the same in every row; compare "
+                        "each time, as in x == 1 | x == 2, or write x %in% c(1, 2)."
+                    )
                 truths = np.abs(np.sign([as_numbers(left, first), self.numbers(operand)]))
                 # One true operand settles "or", and one false "and", even beside a missing one.
                 settling = float(operator.startswith("|"))
@@ -172,9 +183,11 @@ class Evaluator:
             left, right = (as_numbers(value, node) for value, node in sides)
         else:
             factors = [self.factor(node, value) for value, node in sides]
-            for node, factor, other in zip(nodes, factors, nodes[::-1], strict=True):
-                if isinstance(other, Number | Text | Truth):
-                    self._check_labels(node, factor, [other.value])
+            for own, other in ((0, 1), (1, 0)):
+                if isinstance(constant := nodes[other], Number | Text | Truth):
+                    self._check_labels(nodes[own], factors[own], [constant.value])
+                elif not columns_in(constant):  # such as -9, or a date without its quotes
+                    self._check_labels(nodes[own], factors[own], factors[other].levels)
             scale = next((factor.levels for factor in factors if factor.ordered), None)
             levels = tuple(dict.fromkeys([*(scale or ()), *factors[0].levels, *factors[1].levels]))
             if operator not in ("==", "!=") and levels != scale:
@@ -187,25 +200,10 @@ class Evaluator:
         return logical(np.where(missing, np.nan, _COMPARISONS[operator](left, right)))
 
     def _check_labels(self, node: Node, factor: Factor, wanted: Sequence[float | str]) -> None:
-        """Refuse a comparison that would match no row only because of how it is spelt."""
-        if not (self.learning and factor.levels):
-            return
-        levels = set(factor.levels)
-        absent = [value for value in wanted if level_label(value) not in levels]
-        unmatched = levels.difference(map(level_label, wanted)) if absent else ()
-        spellings = {meaning(level): level for level in sorted(unmatched)}
-        for value in absent:
-            label = level_label(value)
-            if spelling := spellings.get(meaning(label)):
-                raise DataError(
-                    f"{render(node)} is never {label!r}, but it is {spelling!r} as the data were "
-                    "read; write that, in quotes."
-                )
-            if not isinstance(value, str) and not any(x[-1:].isdigit() for x in levels):
-                raise DataError(
-                    f"{render(node)} is never {label!r}; its labels are "
-                    f"{calls.listing(factor.levels)}, so compare it with one of those, in quotes."
-                )
+        if self.learning and factor.levels:
+            check_spelling(render(node), factor, wanted)
+            if self.labels_must_occur:
+                check_presence(render(node), factor, wanted)
 
     def _call(self, call: Call) -> Value:
         given = calls.bind(call)

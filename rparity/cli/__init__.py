@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -78,6 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. This is the one place where errors become one."""
     if arguments is None:  # The process is ours.
         _spare_collections()
+        warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of some label.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

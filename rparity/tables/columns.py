@@ -1,7 +1,7 @@
 """From a column's raw cells to numbers, truths or labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,13 +12,15 @@ from pyimpl.formula.factors import level_label, meaning, similar_labels
 
 from .grid import RawTable, clean
 from .numbers import MISSING, evident_mark, is_ambiguous, looks_numeric, parse_number, parse_numbers
-from .options import ReadOptions
+from .options import ReadOptions, split_code
 
 NUMERIC_SHARE = 0.95
 # More distinct numbers than this, and than there are words, are measurements rather than codes.
 MAX_CODES = 20
+# More distinct values than this could identify people, and notes go into reports.
+MAX_QUOTABLE = 100
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\([0-9]+[.,][0-9]+\)|[0-9]+[.,][0-9]+-")
-_BETWEEN_CODES = re.compile(r"^c\(|\)$|[,;:'\"]|(?<=[0-9])(?:-| +)(?=-?[0-9])")
+_NOT_ONE_CODE = re.compile(r"[,;|<>=(]|[0-9][:/-]+[0-9]|\s-?[0-9]")
 _TRUTHS = {"true": True, "false": False}
 # How a spreadsheet saves a long identifier, having thrown its last digits away.
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+(?:E\+1[1-4]|[eE]\+(?:1[5-9]|2[0-9]))")
@@ -39,14 +41,13 @@ class Converter:
     raw: RawTable
     options: ReadOptions
     notes: list[str] = field(default_factory=list)
+    _matched: set[tuple[str, str]] = field(default_factory=set, init=False)
 
     def convert(self, cells: pd.Series, role: Role) -> pd.Series:
         name = str(cells.name)
         if self.raw.header.count(name) > 1:
             raise DataError(f"Several columns are named {name!r}; rename all but one.")
         codes = self.options.missing_codes(name, self.raw.names)
-        for code in filter(_BETWEEN_CODES.search, codes):
-            self._refuse_list(cells, code)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             return self._categories(cells, codes)
         kind = pd.api.types.infer_dtype(cells)
@@ -59,42 +60,51 @@ class Converter:
             cells = pd.Series(distinct.astype(str).astype(float)[places], cells.index, name=name)
         return self._without_codes(cells, codes)
 
-    def _refuse_list(self, cells: pd.Series, code: str) -> None:
-        """Taken as one code, 8,9 would match no cell, and both would be fitted as values."""
-        labels = {clean(level_label(value)) for value in cells.dropna().unique()}
-        held = set(map(meaning, labels))
-        mark = self.options.decimal or self.raw.mark or self.raw.usual_mark
-        if code in labels or (mark == "," and meaning(code) in held):
-            return
-        for part in _BETWEEN_CODES.split(code):
-            if part.strip() and meaning(part) in held:
-                raise DataError(
-                    f"Column {cells.name!r} has no {code!r} to take as missing, but it has "
-                    f"{part.strip()!r}; repeat --missing COLUMN=CODE for each code, and write "
-                    "decimals with a point."
-                )
+    def check_codes(self, converted: pd.DataFrame) -> None:
+        """A code that matched no cell may be a slip, which would leave codes to be fitted."""
+        for entry in self.options.missing:
+            column, code = split_code(entry, self.raw.names)
+            names = [name for name in converted if column in (None, name)]
+            if code in MISSING or not names or any((name, code) in self._matched for name in names):
+                continue
+            texts = converted[names].select_dtypes(["object", "string", "category"])
+            labels = {meaning(str(x)): x for name in texts for x in texts[name].dropna().unique()}
+            if _NOT_ONE_CODE.search(code):
+                remedy = "repeat --missing COLUMN=CODE for each code, or use --where for a range"
+            elif meaning(code) in labels:
+                remedy = f"write it as {labels[meaning(code)]!r}"
+            elif column and not looks_numeric(code):
+                remedy = "correct it, or leave it out"
+            else:
+                self.notes.append(f"No cell holds the missing code {entry!r}.")
+                continue
+            raise DataError(f"No cell holds the missing code {entry!r}; {remedy}.")
 
     def _without_codes(self, column: pd.Series, codes: Sequence[str]) -> pd.Series:
-        numbers = [parse_number(code, evident_mark([code]) or ".") for code in codes]
-        if column.dtype.kind not in "iuf" or not codes:
+        if column.dtype.kind not in "iuf":
             return column
-        coded = column.isin([number for number in numbers if number is not None])
-        self._note_codes(column, int(coded.sum()))
+        # Where decimals have points, 8,9 is a list rather than 8.9.
+        mark = self.options.decimal or self.raw.mark or self.raw.usual_mark
+        numbers = {code: parse_number(code, mark if "," in code else ".") for code in codes}
+        found = {code: column.isin([x]) for code, x in numbers.items() if x is not None}
+        self._note_codes(column, {code: int(rows.sum()) for code, rows in found.items()})
+        coded = np.any(list(found.values()), axis=0)
         if not coded.any():
             return column
         return _plainest(
             (column if column.dtype.kind == "f" else column.astype("Int64")).mask(coded)
         )
 
-    def _note_codes(self, column: pd.Series, count: int) -> None:
-        if count:
+    def _note_codes(self, column: pd.Series, counts: Mapping[str, int]) -> None:
+        self._matched.update((str(column.name), code) for code in counts if counts[code])
+        if count := sum(counts.values()):
             self.notes.append(f"{column.name}: {count:,} coded as missing.")
 
     def _categories(self, cells: pd.Series, codes: Sequence[str]) -> pd.Series:
         labels = {old: clean(level_label(old)) for old in cells.cat.categories}
         levels = [label for label in dict.fromkeys(labels.values()) if label and label not in codes]
         texts = cells.astype(object).map(labels)
-        self._note_codes(cells, int(texts.isin(codes).sum()))
+        self._note_codes(cells, {code: int((texts == code).sum()) for code in codes})
         return texts.where(texts.isin(levels)).astype(
             pd.CategoricalDtype(levels, cells.cat.ordered)
         )
@@ -105,7 +115,7 @@ class Converter:
         counts = np.bincount(places)
         texts = [clean(text) if isinstance(text, str) else "" for text in distinct.tolist()]
         self._note_codes(
-            cells, int(counts[[text in codes for text in texts]].sum()) if codes else 0
+            cells, {code: int(counts[[x == code for x in texts]].sum()) for code in codes}
         )
         absent = MISSING.union(codes)
         present = [j for j, text in enumerate(texts) if text not in absent]
@@ -117,9 +127,8 @@ class Converter:
         if numbers is not None:
             return self._without_codes(numbers, codes)
         if not (role.label or role.identifier) and (pair := similar_labels(words.texts)):
-            self.notes.append(
-                f"{cells.name}: {pair[0]!r} and {pair[1]!r} differ only by case or spaces."
-            )
+            both = " and ".join(map(words.mention, pair))
+            self.notes.append(f"{cells.name}: {both} differ only by case or spaces.")
         return words.column(words.texts, object)
 
     def _numbers(self, words: "_Words", role: Role) -> pd.Series | None:
@@ -169,8 +178,9 @@ class Converter:
             raise DataError(f"{words.locate(stray)}, among numbers; {remedy}.")
         if share >= 0.5 and not role.identifier:
             self.notes.append(
-                f"{words.locate(stray)}, so it was read as labels, though {share:.0%} of it is "
-                "numbers; if that is a code for no value, declare it with --missing."
+                f"Column {words.cells.name!r} has {words.mention(stray)}, so it was read as "
+                f"labels, though {share:.0%} of it is numbers; if that is a code for no value, "
+                "declare it with --missing."
             )
 
 
@@ -192,8 +202,14 @@ class _Words:
         return pd.Series(taken, self.cells.index, name=self.cells.name)
 
     def locate(self, text: str) -> str:
-        row = self.cells.index[np.argmax(self.places == self.present[self.texts.index(text)])]
-        return f"Column {self.cells.name!r} has {text!r} in row {row}"
+        return f"Column {self.cells.name!r} has {text!r} in row {self._row(text)}"
+
+    def mention(self, text: str) -> str:
+        shown = repr(text) if len(self.texts) <= MAX_QUOTABLE else "the label"
+        return f"{shown} in row {self._row(text)}"
+
+    def _row(self, text: str) -> int:
+        return self.cells.index[np.argmax(self.places == self.present[self.texts.index(text)])]
 
 
 def _plainest(column: pd.Series) -> pd.Series:

@@ -9,8 +9,10 @@ from pyimpl.errors import DataError
 from pyimpl.formula.calls import check_expression
 from pyimpl.formula.evaluate import Evaluator
 from pyimpl.formula.factors import Factor
-from pyimpl.formula.nodes import Infix, Node, Parentheses, columns_in, render
+from pyimpl.formula.nodes import Infix, Node, Parentheses, columns_in, render, walk
 from pyimpl.formula.syntax import Mistake, parse, pointing_into
+
+from .columns import MAX_QUOTABLE
 
 
 def filter_rows(
@@ -19,9 +21,10 @@ def filter_rows(
     """The rows for which every filter is true, and how many were dropped for each reason.
 
     A row is counted once, under the first of the conditions joined by & that it does not meet.
-    A reason does not quote a condition on a `private` column, which would name a cluster.
+    A reason does not quote a condition that could name a cluster or a person: one on a `private`
+    column, or one that picks values from a column of very many.
     """
-    evaluator = Evaluator(data)
+    evaluator = Evaluator(data, labels_must_occur=True)
     keep = np.ones(len(data), dtype=bool)
     dropped: dict[str, int] = {}
     for text in where:
@@ -34,7 +37,7 @@ def filter_rows(
                         f"The filter {label} is not a condition; compare it, as in x == 1.",
                         condition.position,
                     )
-                for code, reason in zip((0, -1), _reasons(condition, private), strict=True):
+                for code, reason in zip((0, -1), _reasons(condition, data, private), strict=True):
                     if count := int(np.count_nonzero(keep & (truth.codes == code))):
                         dropped[reason] = dropped.get(reason, 0) + count
                 keep &= truth.codes == 1
@@ -43,10 +46,12 @@ def filter_rows(
     return data[keep] if dropped else data, dropped
 
 
-def _reasons(condition: Node, private: Collection[str]) -> tuple[str, str]:
+def _reasons(condition: Node, data: pd.DataFrame, private: Collection[str]) -> tuple[str, str]:
     """Why a row is dropped where the condition is false, and where it is missing."""
+    operators = {o for part in walk(condition) if isinstance(part, Infix) for o in part.operators}
+    picks = operators & {"==", "!=", "%in%"}
     for name in columns_in(condition):
-        if name in private:
+        if name in private or (picks and data[name].nunique() > MAX_QUOTABLE):
             return f"excluded by a filter on {name}", f"missing value in a filter on {name}"
     return f"not {render(condition)}", f"missing value in {render(condition)}"
 

@@ -12,6 +12,7 @@ from pyimpl.extras import require
 
 from .delimited import DECOMPRESSORS, open_delimited
 from .grid import RawTable, clean
+from .numbers import parse_number
 from .options import ReadOptions
 from .workbooks import open_workbook
 
@@ -70,12 +71,13 @@ def _read_stata(path: Path, options: ReadOptions) -> pd.DataFrame:
         label_sets = dict(zip(frame.columns, reader._lbllist, strict=True))
     for name in (name for name in frame.columns if label_sets[name] in labels):
         codes = options.missing_codes(name, frame.columns)
-        names = {
-            v: text for v, text in sorted(labels[label_sets[name]].items()) if str(v) not in codes
-        }
-        values = frame[name].mask(frame[name].isin(pd.to_numeric(codes, errors="coerce")))
-        if values.dropna().isin(list(names)).all():
-            frame[name] = pd.Categorical(values.map(names), list(dict.fromkeys(names.values())))
+        # A missing code is its own label, by which it is found later.
+        own = {x: code for code in codes if (x := parse_number(code, ".")) is not None}
+        names = dict(sorted((labels[label_sets[name]] | own).items()))
+        if frame[name].dropna().isin(list(names)).all():
+            frame[name] = pd.Categorical(
+                frame[name].map(names), list(dict.fromkeys(names.values()))
+            )
     return frame
 
 

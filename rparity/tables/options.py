@@ -34,12 +34,13 @@ class ReadOptions:
 
     def missing_codes(self, column: str, names: Collection[str]) -> list[str]:
         """The codes for `column`: those given as COLUMN=CODE, and those given for every column."""
-        codes = []
-        for entry in self.missing:
-            name, code = split_assignment(entry, names) if "=" in entry else (column, entry)
-            if name == column:
-                codes.append(code.strip())
-        return codes
+        entries = (split_code(entry, names) for entry in self.missing)
+        return [code for name, code in entries if name in (None, column)]
+
+
+def split_code(entry: str, names: Collection[str]) -> tuple[str | None, str]:
+    """The column and the code of COLUMN=CODE, or no column and a bare CODE."""
+    return split_assignment(entry, names) if "=" in entry else (None, entry.strip())
 
 
 def split_assignment(entry: str, names: Collection[str]) -> tuple[str, str]:

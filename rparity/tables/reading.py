@@ -90,6 +90,7 @@ def load_rows(
     n_read, converter = len(data.index), Converter(raw, options)
     for name in dict.fromkeys(used):
         data[name] = converter.convert(data[name], Role(name in labels, name in identifiers))
+    converter.check_codes(data[list(dict.fromkeys(used))])
     data, dropped = filter_rows(data, where, private)
     for entry in references:
         name, level = split_assignment(entry, raw.names)

@@ -166,7 +166,8 @@ def test_unusable_data_get_a_sentence(data, formula, change, message):
         ({"weights": [1, 2]}, "one for each of the 60 rows"),
         ({"weights": pd.Series(np.ones(60))}, "index is not the data's"),
         ({"knots": {"z": [1, 2]}}, "'z', which has no smooth"),
-        ({"knots": {"x": [1, 2, 3]}}, "only 3 distinct knots"),
+        ({"knots": {"x": [0.1, 0.2, 0.3]}}, "only 3 distinct knots"),
+        ({"knots": {"x": np.linspace(5, 95, 10)}}, "give knots among the values"),
     ],
 )
 def test_unusable_options_get_a_sentence(data, options, message):

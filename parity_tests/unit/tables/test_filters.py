@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyimpl.errors import InputError
+from pyimpl.errors import FitWarning, InputError
 from rparity.tables import filter_rows
 
 BIRTHS = pd.DataFrame(
@@ -22,6 +22,12 @@ def test_each_dropped_row_is_counted_under_the_first_condition_that_it_fails():
     }
 
 
+def test_a_list_may_name_codes_that_these_data_lack():
+    with pytest.warns(FitWarning, match="grams is never '0400', '7'"):
+        kept, _ = filter_rows(BIRTHS, ["grams %in% c('400', '0400', '7')"])
+    assert kept.index.tolist() == [1]
+
+
 def test_a_condition_on_a_private_column_is_counted_but_not_quoted():
     where = ["grams != 400 & grams != 450", "sex == 'm'"]
     assert filter_rows(BIRTHS, where, private=["grams"])[1] == {
@@ -37,7 +43,6 @@ def test_a_condition_on_a_private_column_is_counted_but_not_quoted():
         ("!(grams > 500 & plurality == 1)", [1, 2, 4]),
         ("!is.na(grams) & sex != 'm'", [1, 2]),
         ("grams %in% c(400, 3000)", [0, 1]),
-        ("grams %in% c('400', '0400', '7')", [1]),
         ("plurality %% 2 %in% 0", [1, 4]),
     ],
 )
@@ -58,6 +63,13 @@ def test_conditions_follow_rs_logic_for_missing_values(condition, rows):
         ("plurality %in% c('2', '1.0')", "never '1.0', but it is '1'"),
         ("factor(plurality, levels=c('01', '2')) == '2'", "never '01', but it is '1'"),
         ("factor(sex, levels=c('m', 'f'), labels=c('07', 'x')) != 7", "never '7', but it is '07'"),
+        ("sex != 'male'", "sex is never 'male'; its labels are 'f', 'm'"),
+        ("sex != 2020-01-01", "sex is never '2018'"),
+        ("grams != 'none'", "grams is never 'none'"),
+        ("(grams > 500) != 'T'", "is never 'T'"),
+        ("factor(sex, levels=c('m', 'f'), labels=c('0', '1-9')) != 9", "is never '9'"),
+        ("ifelse(sex == 'm', 'stillbirth', 'live') %in% c('live', 'stillborn')", "'stillborn'"),
+        ("plurality == 1 | -9", "-9 after | is the same in every row"),
         ("sex != 1", "sex is never '1'"),
         ("grams == 9007199254740993", "too many digits"),
         ("grams > 9000", "No rows are left"),

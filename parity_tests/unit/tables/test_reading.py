@@ -223,6 +223,45 @@ def test_a_list_of_missing_codes_is_refused_rather_than_fitted(save, codes):
         read_table(path, options=ReadOptions(missing=[codes]))
 
 
+@pytest.mark.parametrize(
+    ("code", "remedy"),
+    [
+        *((code, "repeat --missing") for code in ("dose==9", "dose>7", "8/9", "8|9", "dose 9")),
+        ("nk", "write it as 'NK'"),
+        ("dose=unknown", "leave it out"),
+    ],
+)
+def test_a_missing_code_that_is_a_slip_is_refused(save, code, remedy):
+    with pytest.raises(InputError, match=remedy):
+        read_table(save("dose,arm\n8,NK\n9,U\n"), options=ReadOptions(missing=[code]))
+
+
+def test_a_missing_code_that_no_cell_holds_is_noted(save):
+    options = ReadOptions(missing=["0000-00-00", "died=99", "died=NA", "unused=x"])
+    path = save("died,born,unused\n0,0000-00-00,a\n1,1995-01-01,b\n")
+    assert load_rows(path, columns=["died", "born"], options=options).notes == (
+        "born: 1 coded as missing.",
+        "No cell holds the missing code 'died=99'.",
+    )
+
+
+def test_a_note_quotes_no_label_of_a_column_that_could_identify_people(save):
+    path = save("id,y\nfam0,0\n" + "".join(f"FAM{i},{i}\n" for i in range(200)))
+    described = load_rows(path, where=["id != 'FAM7' & y != 9", "y < 150"]).describe()
+    assert "fam" not in " ".join(described).lower()
+    assert described[1:4] == [
+        "Dropped 1: excluded by a filter on id.",
+        "Dropped 1: excluded by a filter on y.",
+        "Dropped 50: not y < 150.",
+    ]
+
+
+def test_a_workbook_s_dates_are_spelt_as_dates(tmp_path):
+    path = tmp_path / "book.xlsx"
+    pd.DataFrame({"born": pd.date_range("2020-01-01", periods=3)}).to_excel(path, index=False)
+    assert len(load_rows(path, where=["born != '2020-01-01'"]).data) == 2
+
+
 def test_one_code_may_look_like_a_list(save):
     path = save("dose;arm\n99,9;a\n9;a, or b\n")
     table = read_table(path, options=ReadOptions(missing=["99,9", "a, or b", "-9"]))
@@ -238,13 +277,13 @@ def test_missing_codes_apply_to_their_own_column_and_are_counted(save):
 
 def test_odd_labels_are_reported(save):
     notes = load_rows(save("sex,x\nMale,1\nmale,2\nmale,?\n"), columns=None).notes
-    assert "'Male' and 'male' differ only by case" in notes[0]
+    assert "'Male' in row 2 and 'male' in row 3 differ only by case" in notes[0]
     assert "'?' in row 4, so it was read as labels" in notes[1]
 
 
 def test_a_label_typed_in_wide_letters_is_reported(save):
     (note,) = load_rows(save("sex\nmale\nｍａｌｅ\n"), columns=None).notes
-    assert "'male' and 'ｍａｌｅ' differ only" in note
+    assert "'ｍａｌｅ' in row 3 differ only" in note
 
 
 def test_a_reference_level_comes_first(save):

@@ -79,6 +79,8 @@ def _limits(births: pd.DataFrame) -> Iterator[str]:
     for role in COVARIATES:
         if role not in births:
             yield f"No column holds {role!r}, so nothing is adjusted for {_MEANINGS[role]}."
+        elif births[role].nunique() < 2:
+            yield f"{role!r} never varies, so nothing is adjusted for {_MEANINGS[role]}."
     if "gestation" not in births:
         yield "No column holds 'gestation', so nothing is adjusted for it and it has no curve."
     elif not in_weeks(births["gestation"]):

@@ -9,9 +9,9 @@ import pandas as pd
 from pyimpl.errors import DataError, InputError
 from pyimpl.formula import Name, as_factor
 from pyimpl.formula.calls import check_expression, listing, unknown_column
-from pyimpl.formula.evaluate import Evaluator, as_numbers
+from pyimpl.formula.evaluate import Evaluator, as_numbers, is_missing
 from pyimpl.formula.factors import Factor, fold
-from pyimpl.formula.nodes import Node, columns_in, render
+from pyimpl.formula.nodes import Call, Infix, Node, columns_in, render, walk
 from pyimpl.formula.syntax import parse, pointing_into
 
 REQUIRED = ("pair", "second", "birthweight", "died")
@@ -63,13 +63,14 @@ class ColumnMap:
 
     def apply(self, data: pd.DataFrame) -> pd.DataFrame:
         """A column of numbers for each role, NaN where unknown. Pairs are numbered afresh."""
-        evaluator = Evaluator(data)
+        evaluator = Evaluator(data, labels_must_occur=True)
         codes = as_factor(data[self.pair_column]).codes
         births = pd.DataFrame({"pair": np.where(codes < 0, np.nan, codes)}, index=data.index)
         for role, node in self.sources.items():
             if role == "pair":
                 continue
             value = evaluator.value(node)
+            _refuse_hidden_unknowns(role, node, evaluator)
             if role in _INDICATORS:
                 _check_indicator(role, node, value, data.index)
             births[role] = as_numbers(value, node).round(6)  # 2.007 kg is 2007 g exactly
@@ -94,6 +95,21 @@ def _source(text: str, names: Collection[str]) -> Node:
         node = parse(text)
         check_expression(node, names)
     return node
+
+
+def _refuse_hidden_unknowns(role: str, node: Node, evaluator: Evaluator) -> None:
+    """R's %in% is false for a missing value, so an unknown outcome would count as a survivor."""
+    if any(isinstance(part, Call) and part.function == "is.na" for part in walk(node)):
+        return
+    for part in walk(node):
+        if isinstance(part, Infix) and part.operators[0] == "%in%":
+            name, unknown = render(part.operands[0]), is_missing(evaluator.value(part.operands[0]))
+            if unknown.any():
+                raise DataError(
+                    f"{name} is missing in {unknown.sum():,} rows, where %in% would make {role} "
+                    f"false; join {name} == ... with | to leave it unknown there, or add "
+                    f"& !is.na({name}) if false is meant."
+                )
 
 
 def _check_indicator(role: str, node: Node, value: np.ndarray | Factor, rows: pd.Index) -> None:

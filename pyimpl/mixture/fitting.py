@@ -1,7 +1,7 @@
 """Fit a mixture of a given order, or choose the order."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -137,10 +137,24 @@ def _doubts_about(orders: dict[str, int], criterion: str, limit: int) -> tuple[D
     return tuple(doubts)
 
 
+def _doubts_about_bounds(sample: Sample) -> Iterator[Diagnosis]:
+    """A bound on a rounded value hides half of that value's cell, unless the cut came first."""
+    for bound, edge, end in zip(sample.bounds, sample.extent, (0, -1), strict=True):
+        cells = abs(bound - edge) / sample.gap
+        # Misplacing the root of n values moves an estimate by about its standard error.
+        if cells < 1 and 2 * cells * sample.counts[end] > sample.n**0.5 and sample.is_rounded:
+            yield Diagnosis(
+                "bound-on-rounded-value",
+                f"The values are rounded to {sample.gap:g}, so the {sample.counts[end]:,.0f} at "
+                f"{sample.values[end]:g} stand for values as far as {edge:g}, not {bound:g}.",
+                f"Unless the data were cut before they were rounded, give that bound as {edge:g}.",
+            )
+
+
 def _assemble(likelihood: Likelihood, found: Found, histogram: Histogram) -> MixtureFit:
     optimum = found.optimum
     mixture = likelihood.mixture_of(optimum.theta)
-    k, diagnoses = mixture.k, []
+    k, diagnoses = mixture.k, list(_doubts_about_bounds(likelihood.sample))
     if not found.is_new:
         cause = (
             f"No admissible fit of {k} components beats the fit of {k - 1}, so this is that fit "

@@ -48,6 +48,12 @@ class Sample:
         return float(gaps.min(where=real, initial=gaps.max()))
 
     @cached_property
+    def is_rounded(self) -> bool:
+        """Whether the values are tied on a grid, whose unit is then `gap`."""
+        steps = (self.values - self.values[0]) / self.gap
+        return self.n > len(self.values) and bool(np.abs(steps - np.round(steps)).max() < 1e-3)
+
+    @cached_property
     def below(self) -> Floats:
         """(m + 1,): the count before each value, then n."""
         return np.concatenate([[0.0], np.cumsum(self.counts)])
@@ -65,8 +71,7 @@ class Sample:
 
     def like(self, draws: Floats) -> "Sample":
         """Simulated values as a sample with these bounds, rounded to the same unit if any."""
-        steps = (self.values - self.values[0]) / self.gap
-        if self.n > len(self.values) and np.abs(steps - np.round(steps)).max() < 1e-3:
+        if self.is_rounded:
             rounded = self.values[0] + self.gap * np.round((draws - self.values[0]) / self.gap)
             draws = np.clip(rounded, *self.bounds)
         values, counts = np.unique(draws, return_counts=True)

@@ -160,3 +160,13 @@ def test_how_weights_are_recorded_leaves_the_order():
         written = (exact.round(), heap_on_ounces(exact, seed=seed + 25), exact / 1000)
         same.append([select_mixture(values).k == k for values in written])
     assert np.sum(same, axis=0).min() >= 24
+
+
+def test_a_bound_on_a_rounded_value_is_diagnosed_with_the_bound_that_mends_it():
+    weeks = np.random.default_rng(0).normal(39.5, 1.5, 20_000).round()
+    term = weeks[(weeks >= 37) & (weeks <= 42)]
+    with pytest.warns(FitWarning, match="give that bound as 36.5"):
+        select_mixture(term, 2, bounds=(37, 42.5))
+    mended = fit_mixture(term, 1, bounds=(36.5, 42.5))
+    assert not mended.diagnoses
+    assert mended.components["sd"].item() == pytest.approx(1.5, abs=0.06)

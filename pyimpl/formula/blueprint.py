@@ -103,7 +103,9 @@ class Blueprint:
     random_terms: tuple[RandomTerm, ...]
     offsets: tuple[str, ...]
     statistics: dict[str, list[float]]
-    relations: tuple[Relation, ...] = ()  # one for each of the terms' columns that is aliased
+    # If columns were aliased: the fixed part as it was, and what ties each of them to the others.
+    unreduced: "Blueprint | None" = None
+    relations: tuple[Relation, ...] = ()
 
     @property
     def n_parametric(self) -> int:
@@ -125,7 +127,7 @@ class Blueprint:
         code, and the grouping columns are not read.
         """
         evaluator = Evaluator(new, self.statistics)
-        values = self._values(evaluator)
+        values = {label: self._value(label, evaluator) for label in self._variables()}
         unknown = Factor(np.full(len(new), -1), ())
         groups = [term.clusters(evaluator) if random else unknown for term in self.random_terms]
         matrices = self.assemble(values, groups, len(new))
@@ -136,13 +138,10 @@ class Blueprint:
 
     def inestimable(self, new: pd.DataFrame) -> Bools:
         """The complete rows of `new` whose mean depends on which aliased column was dropped."""
-        broken = np.zeros(len(new), bool)
-        if self.relations:
-            values = self._values(Evaluator(new, self.statistics))
-            columns = build_columns(self.terms, values, len(new))
-            broken = np.any([relation.is_broken_by(columns) for relation in self.relations], axis=0)
-            broken &= ~np.any([is_missing(value) for value in values.values()], axis=0)
-        return broken
+        if self.unreduced is None:
+            return np.zeros(len(new), bool)
+        fixed = self.unreduced.matrices(new).columns[:, : self.unreduced.n_fixed]
+        return np.any([relation.is_broken_by(fixed) for relation in self.relations], axis=0)
 
     def assemble(
         self, values: Mapping[str, Value], groups: Iterable[Factor], rows: int
@@ -166,9 +165,6 @@ class Blueprint:
         coded = [coding.variable for term in [*self.terms, *slopes] for coding in term]
         smoothed = [label for s in self.smooths for label in (s.variable, s.by) if label]
         return list(dict.fromkeys([*coded, *smoothed, *self.offsets]))
-
-    def _values(self, evaluator: Evaluator) -> dict[str, Value]:
-        return {label: self._value(label, evaluator) for label in self._variables()}
 
     def _value(self, label: str, evaluator: Evaluator) -> Value:
         node = _checked(label)
@@ -200,7 +196,12 @@ class Blueprint:
             for smooth in self.smooths
         ]
         stored = [spline.to_json() for spline in splines.values()]
-        return asdict(replace(self, smooths=())) | {"smooths": smooths, "splines": stored}
+        parts = {
+            "smooths": smooths,
+            "splines": stored,
+            "unreduced": self.unreduced and self.unreduced.to_json(),
+        }
+        return asdict(replace(self, smooths=(), unreduced=None)) | parts
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Blueprint":
@@ -238,6 +239,7 @@ class Blueprint:
             random_terms=tuple(random_terms),
             offsets=tuple(stored["offsets"]),
             statistics=dict(stored["statistics"]),
+            unreduced=stored["unreduced"] and cls.from_json(stored["unreduced"]),
             relations=tuple(Relation(tuple(r["weights"]), r["slack"]) for r in stored["relations"]),
         )
 

@@ -64,9 +64,10 @@ def build_design(
     _refuse_absorbed(blueprint, matrices, fixed)
     if not independent.all():
         aliased = [blueprint.column_names[place] for place in np.flatnonzero(~independent)]
-        diagnoses += (_aliasing(aliased),)
-        parametric = slice(blueprint.n_parametric)
-        ties = relations(fixed[informative, parametric], independent[parametric])
+        diagnoses += (
+            _aliasing(aliased, of_curves=not independent[blueprint.n_parametric :].all()),
+        )
+        ties = relations(fixed[informative], independent)
         blueprint = replace(_without_aliased(blueprint, independent), relations=ties)
         matrices = replace(matrices, columns=_delete(matrices.columns, ~independent))
     return Design(
@@ -159,12 +160,16 @@ def _refuse_absorbed(blueprint: Blueprint, matrices: Matrices, fixed: Floats) ->
                 )
 
 
-def _aliasing(names: Sequence[str]) -> Diagnosis:
+def _aliasing(names: Sequence[str], *, of_curves: bool) -> Diagnosis:
+    shared = (
+        " The curves, tests and coefficients that share them depend on which was dropped; for a "
+        "difference between groups' curves, write s(x) + s(x, by=ordered(group))."
+    )
     return Diagnosis(
         "aliased-columns",
         f"Columns that are combinations of earlier ones were dropped: {listing(names)}.",
         "Remove the redundant terms or merge empty cells; the remaining coefficients absorb "
-        "their effects.",
+        "their effects." + shared * of_curves,
     )
 
 
@@ -183,4 +188,5 @@ def _without_aliased(blueprint: Blueprint, independent: Bools) -> Blueprint:
         n_fixed=int(independent.sum()),
         kept=kept,
         smooths=smooths,
+        unreduced=replace(blueprint, random_terms=()),
     )

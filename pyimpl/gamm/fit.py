@@ -86,7 +86,8 @@ def fit_gamm(
 
             fit = fit_bayes(model, seed=seed, **bayesian)
         else:
-            fit = results.assemble(model, estimate(model, method, reml=reml, dispersion=dispersion))
+            found = estimate(model, method, reml=reml, dispersion=dispersion)
+            fit = results.assemble(model, found, automatic=method == "auto")
     for diagnosis in fit.diagnoses:
         warnings.warn(str(diagnosis), FitWarning, stacklevel=2)
     return fit

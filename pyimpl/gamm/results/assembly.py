@@ -14,7 +14,7 @@ from pyimpl.gamm.results.fit import GammFit
 from pyimpl.gamm.results.gaussian import Gaussian
 
 
-def assemble(model: Model, estimate: Estimate) -> GammFit:
+def assemble(model: Model, estimate: Estimate, *, automatic: bool = False) -> GammFit:
     informative = np.count_nonzero(model.weights)  # a row of no trials says nothing
     uncertainty = Gaussian(
         coefficients=estimate.coefficients,
@@ -42,6 +42,7 @@ def assemble(model: Model, estimate: Estimate) -> GammFit:
         column_edf=estimate.edf,
         scale_estimated=estimate.scale_estimated,
         uncertainty=uncertainty,
+        automatic=automatic,
         model=model,
         estimate=estimate,
     )

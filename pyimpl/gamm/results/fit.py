@@ -41,13 +41,15 @@ class GammFit:
     """A fitted GAMM. Costly results are computed when first asked for.
 
     Intervals have level 1 − `alpha`. `conditional=True` holds the variances at their estimates
-    and `False` allows for their error; unset, it is False under quadrature and True otherwise.
+    and `False` allows for their error; unset, it is False under quadrature and True otherwise,
+    but False for the bands and predictions of an `automatic` fit with smooths.
     A Bayesian fit gives posterior medians, SDs and equal-tailed credible intervals.
 
     Attributes:
         llf: The maximised `criterion`, constants included. PQL and Bayesian fits have none.
         dropped: The number of rows left out, by reason.
         column_edf: The effective degrees of freedom of each of the blueprint's columns.
+        automatic: Whether the method was left to "auto".
         notes: How the fit was run, as sentences for the summary.
         diagnostics: A sampler's R-hat and effective sample sizes.
         model: The rows that were fitted; None once loaded from a file.
@@ -67,6 +69,7 @@ class GammFit:
     column_edf: Floats
     scale_estimated: bool
     uncertainty: Uncertainty
+    automatic: bool = False
     notes: tuple[str, ...] = ()
     diagnostics: pd.DataFrame | None = None
     model: Model | None = None
@@ -170,7 +173,13 @@ class GammFit:
         """
         smooth = curves.find_smooth(self.blueprint, label)
         return curves.curve(
-            smooth, self.blueprint, self.uncertainty, at, alpha, simultaneous, conditional
+            smooth,
+            self.blueprint,
+            self.uncertainty,
+            at,
+            alpha,
+            simultaneous,
+            self._for_curves(conditional),
         )
 
     # Variances and random effects
@@ -243,7 +252,7 @@ class GammFit:
         The interval is for the mean, not for a new observation. A new cluster's includes the
         variation between clusters, and a population average's the variances' own error.
         """
-        index, spreads = predictions(self, new, kind, scale, conditional)
+        index, spreads = predictions(self, new, kind, scale, self._for_curves(conditional))
         return pd.concat([tabulate(spread, alpha) for spread in spreads]).set_axis(index)
 
     @property
@@ -319,6 +328,12 @@ class GammFit:
     @property
     def _selection(self) -> Floats:
         return np.eye(self.blueprint.n_parametric, len(self.blueprint.column_names))
+
+    def _for_curves(self, conditional: bool | None) -> bool | None:
+        """R's convention gives a curve that has collapsed to a line the band of a line, so only a
+        method that was asked for by name follows it."""
+        unset = conditional is None and self.automatic and self.blueprint.smooths
+        return False if unset else conditional
 
     def _parametric(self, conditional: bool | None = None) -> Spread:
         return self.uncertainty.combinations(self._selection, conditional)

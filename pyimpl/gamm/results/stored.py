@@ -25,6 +25,7 @@ _PLAIN = (
     "nobs",
     "column_edf",
     "scale_estimated",
+    "automatic",
 )
 
 

@@ -25,7 +25,8 @@ def fit_clinic(clinic):
 
 @pytest.fixture(scope="session")
 def linear_fit(fit_clinic):
-    return fit_clinic("score ~ arm + s(dose) + (1 + time | patient)", weights="precision")
+    formula = "score ~ arm + s(dose) + (1 + time | patient)"
+    return fit_clinic(formula, weights="precision", method="laplace")
 
 
 @pytest.fixture(scope="session")

@@ -163,3 +163,29 @@ def test_an_empty_cell_has_no_prediction_whatever_the_reference_level(levels, tm
     with pytest.warns(pyimpl.FitWarning, match="In 1 of 6 rows the prediction is NaN"):
         found = pyimpl.load(tmp_path / "fit").get_prediction(cells)
     assert found.isna().mean(axis=1).tolist() == [0, 0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("basis", ["tp", "cr"])
+def test_a_row_off_the_relation_between_smoothed_covariates_has_no_prediction(basis, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"age": rng.uniform(20, 80, 200), "year": rng.uniform(1990, 2020, 200)})
+    rows = rows.assign(born=rows["year"] - rows["age"], y=rng.normal(size=200))
+    smooths = " + ".join(f"s({name}, bs='{basis}', k=5)" for name in ("age", "year", "born"))
+    with pytest.warns(pyimpl.FitWarning, match="depend on which was dropped"):
+        pyimpl.fit_gamm(f"y ~ {smooths}", rows).save(tmp_path / "fit")
+    new = pd.DataFrame(
+        {"age": [60, 60, 500], "year": [2004, 2004, 3000], "born": [1944, 1945, 2500]}
+    )
+    with pytest.warns(pyimpl.FitWarning, match="In 1 of 3 rows"):
+        assert pyimpl.load(tmp_path / "fit").predict(new).isna().tolist() == [False, True, False]
+
+
+def test_the_default_s_band_covers_a_weak_curve_that_r_s_convention_misses():
+    x, covered = np.linspace(0, 1, 100), {"auto": [], "laplace": []}
+    truth = 0.2 * np.sin(2 * np.pi * x)
+    for seed in range(40):
+        rows = pd.DataFrame({"x": x, "y": np.random.default_rng(seed).normal(truth)})
+        for method, shares in covered.items():
+            band = pyimpl.fit_gamm("y ~ s(x, bs='cc')", rows, method=method).smooth("s(x)", x)
+            shares.append(((band["lower"] <= truth) & (truth <= band["upper"])).mean())
+    assert np.mean(covered["laplace"]) < 0.7 < 0.93 < np.mean(covered["auto"])

@@ -72,6 +72,10 @@ class Case:
         columns = [[str(name), _column_hash(column)] for name, column in self.table.items()]
         return {"case": digest(self.settings), "data": digest(columns)}
 
+    def rows_as_csv(self) -> str:
+        """Missing values are spelt out, since a lone column's would be skipped as blank lines."""
+        return self.table.to_csv(index=False, na_rep="NA")
+
 
 def _column_hash(column: pd.Series) -> str:
     if is_numeric_dtype(column):

@@ -172,5 +172,5 @@ def save_case(case: Case, folder: Path) -> Path:
         "data": {"file": data.name},
     }
     folder.mkdir(parents=True, exist_ok=True)
-    write_files({path: tomli_w.dumps(document), data: case.table.to_csv(index=False)})
+    write_files({path: tomli_w.dumps(document), data: case.rows_as_csv()})
     return path

@@ -71,7 +71,7 @@ def test_its_script_rebuilds_what_the_adapter_sends(path, r_session, tmp_path):
     source, script, rows = tmp_path / "source.R", tmp_path / "script.R", tmp_path / "rows.csv"
     source.write_text(ARGUMENTS)
     script.write_text(recorded(case).transcript.script(len(case.table)), encoding="utf-8")
-    case.table.to_csv(rows, index=False)
+    rows.write_text(case.rows_as_csv(), encoding="utf-8")
     sent = r_session.call([source], "echo", **listener.call.call_args.kwargs)
     rebuilt = r_session.call([source], "first_arguments", script=str(script), rows=str(rows))
     for ours, theirs in zip(leaves(rebuilt), leaves(sent), strict=True):

@@ -41,7 +41,7 @@ def write_outputs(
     if audit and include_data:
         for outcome in audit.outcomes:
             stem = f"reproduce/{quote(outcome.case.name, safe=' ')}"
-            rows = outcome.case.table.to_csv(index=False).encode()
+            rows = outcome.case.rows_as_csv().encode()
             contents[f"{stem}.R"] = outcome.transcript.script(len(outcome.case.table))
             # Labels must reach R unaltered, so this is not left where a spreadsheet would open it.
             contents[f"{stem}.csv.gz"] = gzip.compress(rows, mtime=0)
